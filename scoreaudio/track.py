@@ -1,0 +1,83 @@
+"""What a recipe says about one track. It describes files and choices, and reads nothing."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+SPLITS = ("train", "validation", "test")
+TARGETS = ("pitch", "pitch_class")
+
+
+class LabelSource(StrEnum):
+    ALIGNED = "aligned"  # `score` aligned to the audio, helped by `measures` if there are any
+    PUBLISHED = "published"  # `notes` as they are
+    REFINED = "refined"  # `notes` made exact against the audio
+    MEASURES = "measures"  # `score` stretched bar by bar to `measures`, without listening
+
+    @property
+    def needs_audio(self) -> bool:
+        return self in (LabelSource.ALIGNED, LabelSource.REFINED)
+
+
+@dataclass(frozen=True)
+class Reader:
+    """A file that needs more than the usual reading: `function(*files, **options)`, called when the track is built.
+
+    `function` is defined at the top of a module, so that workers can import it, and reads no file but `files`.
+    `options` are JSON values. The track is redone when the content of `files`, the function's name, `options` or
+    `version` changes, so raise `version` with any change to what the function returns.
+    """
+
+    function: Callable[..., Any]
+    files: tuple[Path, ...]
+    options: Mapping[str, Any] = field(default_factory=dict)
+    version: int = 1
+
+
+@dataclass(frozen=True)
+class Repaired:
+    """What a `Reader` may return in place of a plain value, to have its repairs recorded in the shard."""
+
+    value: Any
+    repairs: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Track:
+    """One recording and the source of its labels.
+
+    Annotations count seconds from the start of the first audio file. In the shard they count from `start_s`.
+    """
+
+    id: str  # the shard is `<id>.h5`
+    dataset: str = ""
+    work: str = ""  # the same for all performances of one piece, in any dataset
+    version: str = ""  # the performance
+    split: str = ""  # one of SPLITS, or "unused"; empty: chosen by work
+
+    # Files that play back to back. With none, the track is skipped unless its labels are built alone and need no audio.
+    audio: tuple[Path, ...] = ()
+    start_s: float | None = None
+    end_s: float | None = None
+    times_from_start: bool = False  # the annotations count from `start_s` already
+    own_copy: bool = False  # perhaps not the annotated copy: annotations are shifted to fit it, or it is refused
+    annotated_sha256: tuple[str, ...] = ()  # an own copy with these checksums is the annotated one, and is not shifted
+    sample_count: int | None = None  # length at 22050 Hz where there is no audio; by default the annotations' length
+
+    label_source: LabelSource = LabelSource.ALIGNED
+    score: Path | Reader | None = None  # a Reader gives a `Score`
+    notes: Path | Reader | None = None  # a Reader gives NOTE rows, or an `Alignment` (with bars, masks and trust)
+    measures: Path | Reader | None = None  # a Reader gives `Measures`
+    chords: Path | Reader | None = None  # a Reader gives SPAN rows
+    keys: Path | Reader | None = None  # a Reader gives SPAN rows
+    transposition: int | None = None  # semitones from score to recording; only recorded where `notes` are used
+    tuning_cents: float | None = None  # None: estimated from the audio
+    repeats: str = "auto"  # or what `Score.bar_order` takes
+
+    targets: tuple[str, ...] = TARGETS  # which labels may be trained on
+    repairs: tuple[str, ...] = ()  # one sentence for each thing that the recipe mended
+    licence: str = ""
+    citation: str = ""
+    skip_reason: str = ""  # if given, the track is listed as skipped and not built
