@@ -5,6 +5,7 @@ import numpy as np
 from scoreaudio.timebase import RATE_HZ
 
 _PARTIAL_GAINS = (1.0, 0.5, 0.35, 0.2, 0.12, 0.08)
+_NOTE_GAIN = 0.06
 _ATTACK_S = 0.005
 _DECAY_S = 1.2
 _RELEASE_S = 0.04
@@ -12,7 +13,7 @@ _LEAD_IN_S = 0.5
 
 
 def synthesize(notes: np.ndarray, duration_s: float | None = None) -> np.ndarray:
-    """Mono float32 samples of `NOTE` rows as struck tones, peaking at 0.7. Notes may begin before second 0."""
+    """Mono float32 samples of `NOTE` rows as struck tones of one loudness. Notes may reach beyond both ends."""
     if duration_s is None:
         duration_s = float(notes["end"].max(initial=0.0)) + _LEAD_IN_S
     samples = np.zeros(round(duration_s * RATE_HZ), np.float32)
@@ -25,8 +26,7 @@ def synthesize(notes: np.ndarray, duration_s: float | None = None) -> np.ndarray
             part = slice(max(0, -first), max(0, min(int((end_s - start_s + _RELEASE_S) * RATE_HZ), len(samples) - first)))
             release = np.clip((end_s - start_s - time_s[part]) / _RELEASE_S + 1, 0, 1)
             samples[max(0, first) :][: len(release)] += tone[part] * release
-    peak = np.abs(samples).max(initial=0.0)
-    return samples * np.float32(0.7 / peak) if peak else samples
+    return samples * np.float32(_NOTE_GAIN)
 
 
 def _tone(frequency_hz: float, time_s: np.ndarray) -> np.ndarray:
