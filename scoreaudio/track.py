@@ -1,13 +1,15 @@
 """What a recipe says about one track. It describes files and choices, and reads nothing."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 SPLITS = ("train", "validation", "test")
 TARGETS = ("pitch", "pitch_class")
+LONGEST_ID_BYTES = 200
 
 
 class LabelSource(StrEnum):
@@ -81,3 +83,16 @@ class Track:
     licence: str = ""
     citation: str = ""
     skip_reason: str = ""  # if given, the track is listed as skipped and not built
+
+
+def id_fault(track_id: str) -> str | None:
+    """Why `track_id` cannot name a file inside the output folder, if it cannot."""
+    if not track_id.strip(". "):
+        return f"the id {track_id!r} is not a file name"
+    if "/" in track_id or "\\" in track_id or PureWindowsPath(track_id).drive:
+        return f"the id {track_id!r} points outside the output folder: it must be a plain file name"
+    if track_id.startswith(".") or re.search(r"[\x00-\x1f\ud800-\udfff]", track_id):
+        return f"the id {track_id!r} starts with a dot, or has a character that cannot be stored"
+    if len(track_id.encode()) > LONGEST_ID_BYTES:
+        return f"the id {track_id[:40]!r}... is longer than {LONGEST_ID_BYTES} bytes"
+    return None

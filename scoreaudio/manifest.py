@@ -1,0 +1,106 @@
+"""The table of a built dataset's tracks. A shard belongs to the dataset only if its row here says "ok"."""
+
+import csv
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from scoreaudio.errors import DatasetError
+from scoreaudio.files import written_whole
+from scoreaudio.shard import Shard
+from scoreaudio.track import id_fault
+
+FORMAT_VERSION = 1
+MANIFEST_NAME = "manifest.csv"
+AUDIO_SEPARATOR = "|"
+STATUSES = ("ok", "failed", "skipped")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ManifestRow:
+    id: str
+    status: str  # one of STATUSES
+    split: str = ""
+    seconds: float | None = None
+    trust: float | None = None
+    worst_bar: int | None = None  # its written number
+    worst_bar_s: float | None = None  # where it starts
+    worst_bar_confidence: float | None = None
+    masked_seconds: float | None = None
+    transposition: int | None = None
+    tuning_cents: float | None = None
+    label_source: str = ""
+    dataset: str = ""
+    work: str = ""
+    version: str = ""
+    audio: str = ""  # several paths are joined by AUDIO_SEPARATOR
+    message: str = ""  # why the track failed or was skipped
+
+
+_COLUMNS = [column.name for column in fields(ManifestRow)]
+_NUMBERS = {column.name: kind for column in fields(ManifestRow) for kind in (int, float) if column.type == kind | None}
+
+
+def shard_path(out: Path | str, track_id: str) -> Path:
+    return Path(out) / f"{track_id}.h5"
+
+
+def row_of(shard: Shard) -> ManifestRow:
+    alignment, worst = shard.alignment, shard.alignment.worst_bar
+    masked_s = reach_s = 0.0
+    for start_s, end_s in sorted(alignment.masked[["start", "end"]].tolist()):
+        start_s, reach_s = max(start_s, reach_s), max(reach_s, min(end_s, shard.duration_s))
+        masked_s += max(0.0, reach_s - start_s)
+    return ManifestRow(
+        id=shard.id,
+        status="ok",
+        split=shard.split,
+        seconds=round(shard.duration_s, 3),
+        trust=None if alignment.trust is None else round(float(alignment.trust), 4),
+        worst_bar=None if worst is None or worst["measure"] < 0 else int(worst["measure"]),
+        worst_bar_s=None if worst is None else round(max(0.0, float(worst["start"])), 2),
+        worst_bar_confidence=None if worst is None else round(float(worst["confidence"]), 3),
+        masked_seconds=round(masked_s, 2),
+        transposition=int(alignment.transposition),
+        tuning_cents=round(float(alignment.tuning_cents), 1),
+        label_source=str(shard.label_source),
+        dataset=shard.dataset,
+        work=shard.work,
+        version=shard.version,
+        audio=AUDIO_SEPARATOR.join(shard.audio),
+    )
+
+
+def write_manifest(out: Path, rows: Iterable[ManifestRow]) -> None:
+    with written_whole(out / MANIFEST_NAME) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([[*_COLUMNS, "format_version"], *([*astuple(row), FORMAT_VERSION] for row in rows)])
+
+
+def read_manifest(out: Path | str) -> list[ManifestRow]:
+    """The rows of the dataset that was built in the folder `out`."""
+    path = Path(out) / MANIFEST_NAME
+    if not path.is_file():
+        raise DatasetError(f"{out}: not a built dataset, since it has no {MANIFEST_NAME}; run `scoreaudio build` first")
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            table = csv.DictReader(file)
+            if not {"id", "status", "format_version"} <= set(table.fieldnames or ()):
+                raise ValueError("the columns id, status and format_version are not all there")
+            return [_parse(cells, path) for cells in table]
+    except (ValueError, TypeError, csv.Error) as error:
+        raise DatasetError(f"{path}:{table.line_num}: not a manifest as scoreaudio writes it ({error})") from error
+
+
+def _parse(cells: dict[str, str], path: Path) -> ManifestRow:
+    if (version := int(cells["format_version"] or "")) > FORMAT_VERSION:
+        raise DatasetError(
+            f"{path}: has format {version}, and this release reads up to {FORMAT_VERSION}; upgrade scoreaudio"
+        )
+    values: dict[str, Any] = {name: _NUMBERS.get(name, str)(cells[name]) for name in _COLUMNS if cells.get(name)}
+    row = ManifestRow(**values)
+    if fault := id_fault(row.id):
+        raise ValueError(fault)
+    if row.status not in STATUSES:
+        raise ValueError(f"unknown status {row.status!r}")
+    return row

@@ -1,0 +1,173 @@
+"""One track's HDF5 file. docs/formats.md gives the layout. Reading needs only numpy and h5py."""
+
+import json
+import math
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from scoreaudio.alignment.result import Alignment
+from scoreaudio.errors import DatasetError
+from scoreaudio.files import written_whole
+from scoreaudio.fingerprint import LANDMARK
+from scoreaudio.records import SPAN
+from scoreaudio.timebase import HOP_SAMPLES, RATE_HZ, frame_count
+from scoreaudio.track import TARGETS
+
+FORMAT_VERSION = 1
+HCQT_SHAPE = (216, 5)
+
+_TEXTS = ("id", "dataset", "work", "version", "split", "label_source", "licence", "citation", "build_key")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shard:
+    """Everything in a shard but the arrays that have a row per frame. Times count from `audio_start_s`."""
+
+    id: str
+    sample_count: int  # at 22050 Hz
+    alignment: Alignment
+    hop_samples: int = HOP_SAMPLES
+    dataset: str = ""
+    work: str = ""
+    version: str = ""
+    split: str = "train"
+    label_source: str = "published"
+    targets: tuple[str, ...] = TARGETS
+    chords: np.ndarray = field(default_factory=lambda: np.zeros(0, SPAN))
+    keys: np.ndarray = field(default_factory=lambda: np.zeros(0, SPAN))
+    audio: tuple[str, ...] = ()  # absolute paths of files that play back to back
+    audio_start_s: float = 0.0
+    audio_end_s: float | None = None  # None: to the end
+    fingerprint: np.ndarray = field(default_factory=lambda: np.zeros(0, LANDMARK))
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    checksums: Mapping[str, list[str]] = field(default_factory=dict)  # SHA-256 of the files of "audio", "score", ...
+    licence: str = ""
+    citation: str = ""
+    build_key: str = ""  # digest of all that the arrays depend on
+    has_features: bool = False  # whether there is `hcqt`; ignored when writing
+
+    @property
+    def frames(self) -> int:
+        return frame_count(self.sample_count, self.hop_samples)
+
+    @property
+    def duration_s(self) -> float:
+        return self.sample_count / RATE_HZ
+
+
+@contextmanager
+def open_shard(path: Path) -> Iterator[h5py.File]:
+    """The file, open for reading, if its format is known. Damage found while it is open is a `DatasetError` too."""
+    if not path.is_file():
+        raise DatasetError(f"{path}: no such shard; build again")
+    try:
+        with h5py.File(path, "r", locking=False) as file:  # a shard never changes in place
+            version = file.attrs["format_version"]
+            if version > FORMAT_VERSION:
+                raise DatasetError(
+                    f"{path}: has format {version}, and this release reads up to {FORMAT_VERSION}; upgrade scoreaudio"
+                )
+            yield file
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+        raise DatasetError(f"{path}: damaged, or not a shard ({error}); build again") from error
+
+
+def read_shard(path: Path | str) -> Shard:
+    with open_shard(Path(path)) as file:
+        attributes = dict(file.attrs)
+        return Shard(
+            **{name: attributes[name] for name in _TEXTS},
+            sample_count=int(attributes["sample_count"]),
+            hop_samples=int(attributes["hop_samples"]),
+            alignment=Alignment(
+                notes=file["notes"][:],
+                bars=file["bars"][:],
+                masked=file["masked"][:],
+                transposition=int(attributes["transposition"]),
+                tuning_cents=float(attributes["tuning_cents"]),
+                trust=_unless_nan(attributes["trust"]),
+                repairs=tuple(attributes["repairs"]),
+            ),
+            targets=tuple(attributes["targets"]),
+            chords=file["chords"][:],
+            keys=file["keys"][:],
+            audio=tuple(attributes["audio"]),
+            audio_start_s=float(attributes["audio_start_s"]),
+            audio_end_s=_unless_nan(attributes["audio_end_s"]),
+            fingerprint=file["fingerprint"][:],
+            settings=json.loads(attributes["settings"]),
+            checksums=json.loads(attributes["checksums"]),
+            has_features="hcqt" in file,
+        )
+
+
+def write_shard(path: Path, shard: Shard, hcqt_blocks: Iterable[np.ndarray] | None = None) -> None:
+    """Write `shard` and the frame labels that follow from it, whole or not at all.
+
+    `hcqt_blocks` are consecutive (frames, 216, 5) arrays that add up to `shard.frames`.
+    """
+    arrays = {
+        **frame_arrays(shard),
+        "notes": shard.alignment.notes,
+        "bars": shard.alignment.bars,
+        "masked": shard.alignment.masked,
+        "chords": shard.chords,
+        "keys": shard.keys,
+        "fingerprint": shard.fingerprint,
+    }
+    with written_whole(path) as partial, h5py.File(partial, "w", locking=False) as file:
+        write_attributes(file, shard)
+        for name, array in arrays.items():
+            file.create_dataset(name, data=array).attrs["crc32"] = zlib.crc32(array.tobytes())
+        if hcqt_blocks is not None:
+            _write_hcqt(file, shard.frames, hcqt_blocks)
+
+
+def frame_arrays(shard: Shard) -> dict[str, np.ndarray]:
+    from scoreaudio.labels import frame_labels, valid_frames
+
+    pitch, pitch_class = frame_labels(shard.alignment.notes, shard.frames, shard.hop_samples)
+    valid = valid_frames(shard.alignment.masked, shard.frames, shard.hop_samples)
+    return {"pitch": pitch, "pitch_class": pitch_class, "valid": valid}
+
+
+def write_attributes(file: h5py.File, shard: Shard) -> None:
+    alignment = shard.alignment
+    lists = {"targets": shard.targets, "audio": shard.audio, "repairs": alignment.repairs}
+    file.attrs.update(
+        {name: str(getattr(shard, name)) for name in _TEXTS},
+        **{name: np.array(texts, h5py.string_dtype()) for name, texts in lists.items()},
+        format_version=FORMAT_VERSION,
+        sample_count=shard.sample_count,
+        hop_samples=shard.hop_samples,
+        transposition=alignment.transposition,
+        tuning_cents=float(alignment.tuning_cents),
+        trust=math.nan if alignment.trust is None else float(alignment.trust),
+        audio_start_s=float(shard.audio_start_s),
+        audio_end_s=math.nan if shard.audio_end_s is None else float(shard.audio_end_s),
+        settings=json.dumps(shard.settings, sort_keys=True),
+        checksums=json.dumps(shard.checksums, sort_keys=True),
+    )
+
+
+def _write_hcqt(file: h5py.File, frames: int, blocks: Iterable[np.ndarray]) -> None:
+    hcqt = file.create_dataset("hcqt", (frames, *HCQT_SHAPE), np.float16)
+    written = crc32 = 0
+    for block in blocks:
+        halves = np.ascontiguousarray(block, np.float16)
+        hcqt[written : written + len(halves)] = halves
+        written, crc32 = written + len(halves), zlib.crc32(halves.data, crc32)
+    if written != frames:
+        raise ValueError(f"the HCQT has {written} frames, and the labels have {frames}")
+    hcqt.attrs["crc32"] = crc32
+
+
+def _unless_nan(value: float) -> float | None:
+    return None if math.isnan(value) else float(value)

@@ -1,0 +1,120 @@
+"""Divide tracks among training, validation and test, so that no work or recording lies on two sides."""
+
+import hashlib
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from scoreaudio.track import SPLITS, Track
+
+HELD_OUT_SHARE = 0.1  # of the works, for validation and again for test
+
+
+def assign_splits(tracks: Sequence[Track], sha256: Mapping[Path, str] | None = None) -> list[Track]:
+    """The tracks, each with a work and a split. Those that they name already are kept.
+
+    Tracks stay together if they share a work's name, a score, notes or a recording. `sha256` has the checksums of
+    their files, by which copies are known. The result depends on neither the order nor the place of the files.
+    """
+    groups = _linked(tracks, sha256 or {})
+    names = [_work_name(tracks, group, sha256 or {}) for group in groups]
+    # A track without a split joins the most held-out one that its work already has.
+    given = [max((tracks[i].split for i in group), key=_held_out_rank) for group in groups]
+    free = [name for name, split in zip(names, given, strict=True) if split not in SPLITS]
+    chosen = split_works(free, present={track.split for track in tracks})
+    assigned = list(tracks)
+    for group, name, split in zip(groups, names, given, strict=True):
+        for i in group:
+            track = tracks[i]
+            if not (track.work and track.split):
+                assigned[i] = replace(track, work=track.work or name, split=track.split or chosen.get(name, split))
+    return assigned
+
+
+def split_works(works: Iterable[str], present: Iterable[str] = ()) -> dict[str, str]:
+    """A split for each work, drawn from its name, so that further works leave it in place as far as possible.
+
+    Training gets a work first, then validation, then test. A held-out split that is `present` already gets no more.
+    """
+    draws = {work: int.from_bytes(hashlib.sha256(work.encode()).digest()[:6]) / 2**48 for work in works}
+    present = set(present)
+    splits = dict.fromkeys(draws, "train")
+    spare = len(draws) - ("train" not in present)
+    for split, luck in ("validation", draws), ("test", {work: 1 - draw for work, draw in draws.items()}):
+        if split in present or spare <= 0:
+            continue
+        ranked = sorted((work for work in draws if splits[work] == "train"), key=luck.__getitem__)
+        drawn = sum(luck[work] < HELD_OUT_SHARE for work in ranked)
+        count = max(1, min(drawn, int(2 * HELD_OUT_SHARE * len(draws))))
+        splits.update(dict.fromkeys(ranked[:count], split))
+        spare -= count
+    return splits
+
+
+def straddling(tracks: Sequence[Track], sha256: Mapping[Path, str]) -> list[tuple[Track, Track]]:
+    """Pairs of tracks that hold the same stretch of a recording and lie in different splits."""
+    used = [track for track in tracks if track.split in SPLITS]
+    return [(used[i], used[j]) for i, j in _overlapping(used, sha256) if used[i].split != used[j].split]
+
+
+def _held_out_rank(split: str) -> int:
+    return SPLITS.index(split) if split in SPLITS else -1
+
+
+def _content(source: object, sha256: Mapping[Path, str]) -> str | None:
+    return sha256.get(source, str(source)) if isinstance(source, Path) else None
+
+
+def _work_name(tracks: Sequence[Track], group: list[int], sha256: Mapping[Path, str]) -> str:
+    members = [tracks[i] for i in group]
+    if names := [track.work for track in members if track.work]:
+        return min(names)
+    content = min(_content(track.score or track.notes, sha256) or track.id for track in members)
+    return f"work-{hashlib.sha256(content.encode()).hexdigest()[:12]}"
+
+
+def _linked(tracks: Sequence[Track], sha256: Mapping[Path, str]) -> list[list[int]]:
+    """The indices of the tracks, in groups that must stay together."""
+    leader = list(range(len(tracks)))
+
+    def find(i: int) -> int:
+        while leader[i] != i:
+            leader[i] = leader[leader[i]]
+            i = leader[i]
+        return i
+
+    # One file may hold a whole concert. Its parts are separate works only if all of them say so.
+    unnamed = {_content(path, sha256) for track in tracks if not track.work for path in track.audio}
+    first_with: dict[Hashable, int] = {}
+    links = list(_overlapping(tracks, sha256))
+    for i, track in enumerate(tracks):
+        marks: list[Hashable] = [_content(track.score, sha256), _content(track.notes, sha256)]
+        marks += unnamed & {_content(path, sha256) for path in track.audio}
+        marks.append(("work", " ".join(track.work.casefold().split())) if track.work else None)
+        marks.append(track.score.parent / track.score.stem if isinstance(track.score, Path) else None)  # other formats
+        links += [(i, first_with.setdefault(mark, i)) for mark in marks if mark]
+    for i, j in links:
+        leader[find(i)] = find(j)
+    groups = defaultdict(list)
+    for i in range(len(tracks)):
+        groups[find(i)].append(i)
+    return list(groups.values())
+
+
+def _overlapping(tracks: Sequence[Track], sha256: Mapping[Path, str]) -> Iterator[tuple[int, int]]:
+    """Enough pairs of indices to connect all tracks that hold the same stretch of an audio file."""
+    parts = defaultdict(list)
+    for i, track in enumerate(tracks):
+        cut = len(track.audio) == 1
+        start_s, end_s = (track.start_s or 0.0, track.end_s or math.inf) if cut else (0.0, math.inf)
+        for path in track.audio:
+            parts[_content(path, sha256)].append((start_s, end_s, i))
+    for spans in parts.values():
+        reach_s, furthest = -math.inf, 0
+        for start_s, end_s, i in sorted(spans):
+            if start_s < reach_s:
+                yield furthest, i
+            if end_s > reach_s:
+                reach_s, furthest = end_s, i
