@@ -1,0 +1,184 @@
+"""A score as written, and its notes for any order of bars."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from scoreaudio.errors import ScoreError
+from scoreaudio.records import BAR, NOTE, make_notes
+from scoreaudio.score.limits import MAX_BARS, MAX_HOURS, MAX_NOTES, Unreadable, check_limit
+from scoreaudio.score.ties import join_ties
+
+GRACE = 1  # placed just before its main note
+ORNAMENT = 2  # a further stroke of a tremolo that is played as fast as possible: number and timing are free
+
+SHORTEST_NOTE_S = 0.03  # given to notes that a file stores without length
+_OPENING_GRACE_SHARE = 1 / 3
+
+# Seconds count through the bars as printed, with no repeat taken.
+WRITTEN_BAR = np.dtype([("start", "f8"), ("end", "f8"), ("measure", "i4"), ("fill", "f8")])
+WRITTEN_NOTE = np.dtype(
+    [
+        ("bar", "i4"),
+        ("start", "f8"),
+        ("end", "f8"),
+        ("pitch", "i2"),
+        ("instrument", NOTE["instrument"]),
+        ("beat", "f4"),
+        ("part", "i4"),
+        ("voice", "i4"),
+        ("flags", "u1"),
+        ("tie_start", "?"),
+        ("tie_stop", "?"),
+    ]
+)
+
+
+class Repeat(NamedTuple):
+    """A repeat, D.C. or D.S.: a performer who leaves it out goes from `route[last]` to `route[resume]`."""
+
+    last: int
+    resume: int
+    written: bool  # False inside a D.C. or D.S., where repeats are by custom left out
+
+
+@dataclass(frozen=True, eq=False)
+class PlayedScore:
+    """One way through a score, in seconds at the written tempo."""
+
+    notes: np.ndarray  # NOTE, sorted by start
+    flags: np.ndarray  # GRACE and ORNAMENT bits, per note
+    bars: np.ndarray  # BAR, back to back
+    bar_fill: np.ndarray  # each bar's length over a full bar of its metre
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """The printed bars with their notes, and the ways through them. A bar split by a repeat sign counts as two."""
+
+    path: Path
+    written_notes: np.ndarray  # WRITTEN_NOTE, sorted by bar
+    written_bars: np.ndarray  # WRITTEN_BAR
+    route: tuple[int, ...]  # indices of written bars with every repeat taken, also after a D.C. or D.S.
+    repeats: tuple[Repeat, ...] = ()  # in playing order
+    has_bars: bool = True  # False where the bars are made up
+
+    def __post_init__(self) -> None:
+        notes, bars, route = self.written_notes, self.written_bars, list(self.route)
+        if not len(notes):
+            raise Unreadable("it holds no pitched notes")
+        check_limit(len(route), MAX_BARS, "bars")
+        check_limit(np.diff(self._first_notes)[route].sum(), MAX_NOTES, "notes")
+        check_limit((bars["end"] - bars["start"])[route].sum() / 3600, MAX_HOURS, "hours")
+        for note in notes[(notes["pitch"] < 0) | (notes["pitch"] > 127)][:1]:
+            raise Unreadable(f"bar {bars['measure'][note['bar']]}: pitch {note['pitch']} is outside 0 to 127")
+
+    @cached_property
+    def shortcuts(self) -> tuple[tuple[int, int], ...]:
+        """Pairs (a, b): after `route[a]` a performer may go on at `route[b]`, or stop if b is `len(route)`.
+
+        Repeats that adjoin, such as the verses of a song, also get shortcuts that leave out several at once.
+        """
+        landings: dict[int, set[int]] = {}
+        for last, resume, _ in sorted(self.repeats, reverse=True):
+            landings.setdefault(last, set()).update({resume}, landings.get(resume - 1, ()))
+        return tuple(sorted((last, resume) for last, resumes in landings.items() for resume in resumes))
+
+    def bar_order(self, repeats: str = "written") -> tuple[int, ...]:
+        """Indices of the written bars in playing order.
+
+        `repeats` is "written" (all but those inside a D.C. or D.S.), "all", "none", or a list such as "yes,no" with
+        an answer for each repeat, D.C. and D.S. in playing order. Those inside one that is left out need no answer.
+        """
+        rule = repeats.strip().lower()
+        answers = rule.replace(",", " ").replace(";", " ").split()
+        listed = rule not in ("written", "all", "none")
+        if listed and not (answers and set(answers) <= {"yes", "no"}):
+            raise ScoreError(f"{self.path}: repeats must be written, all, none or a list like yes,no, not {repeats!r}")
+
+        kept = np.ones(len(self.route), bool)
+        asked = left_out_until = 0
+        for last, resume, written in self.repeats:
+            if listed and len(answers) != len(self.repeats) and resume <= left_out_until:
+                continue
+            taken = answers[asked : asked + 1] != ["no"] if listed else rule == "all" or (rule == "written" and written)
+            asked += 1
+            if not taken:
+                kept[last + 1 : resume] = False
+                left_out_until = max(left_out_until, resume)
+        if listed and asked != len(answers):
+            raise ScoreError(
+                f"{self.path}: repeats={repeats!r} gives {len(answers)} answers, but the score needs {asked}: "
+                "one for each repeat, D.C. and D.S. in playing order"
+            )
+        return tuple(np.array(self.route)[kept].tolist())
+
+    def play(self, bar_order: Sequence[int] | np.ndarray) -> PlayedScore:
+        """The notes of these written bars, one bar after the other, with ties joined along the way."""
+        order = np.asarray(bar_order, np.intp)
+        written = self.written_bars[order]
+
+        # A run is a stretch of bars without a jump. All of it moves by one shift, which keeps equal times equal.
+        opens_run = np.diff(order, prepend=-2) != 1
+        run = np.cumsum(opens_run) - 1
+        run_start_s, run_end_s = written["start"][opens_run], written["end"][np.roll(opens_run, -1)]
+        shift_s = (np.cumsum(run_end_s - run_start_s) - run_end_s)[run]
+        bars = np.zeros(len(order), BAR)
+        bars["end"] = written["end"] + shift_s
+        bars["start"][1:] = bars["end"][:-1]
+        bars["measure"], bars["repeat_pass"], bars["confidence"] = written["measure"], _passes(order), np.nan
+
+        counts = np.diff(self._first_notes)[order]
+        place = np.repeat(np.arange(len(order)), counts)
+        notes = self.written_notes[np.arange(len(place)) + (self._first_notes[order + 1] - np.cumsum(counts))[place]]
+        notes["bar"] = place
+        notes["end"] = np.minimum(notes["end"], run_end_s[run[place]]) + shift_s[place]
+        notes["start"] += shift_s[place]
+        _make_room_for_opening_graces(notes)
+        notes = join_ties(notes, run)
+
+        # Rounding makes onsets that were reached by different sums compare equal.
+        notes["start"], notes["end"] = np.maximum(notes["start"].round(9), 0), notes["end"].round(9)
+        bars["start"], bars["end"] = bars["start"].round(9), bars["end"].round(9)
+        notes = notes[np.lexsort((notes["pitch"], notes["start"]))]
+        played = make_notes(
+            notes["start"],
+            np.where(notes["end"] > notes["start"], notes["end"], notes["start"] + SHORTEST_NOTE_S),
+            notes["pitch"],
+            instrument=notes["instrument"],
+            beat=notes["beat"],
+            measure=bars["measure"][notes["bar"]],
+            repeat_pass=bars["repeat_pass"][notes["bar"]],
+        )
+        return PlayedScore(played, notes["flags"].copy(), bars, written["fill"].copy())
+
+    @cached_property
+    def _first_notes(self) -> np.ndarray:
+        return np.searchsorted(self.written_notes["bar"], np.arange(len(self.written_bars) + 1))
+
+
+def _passes(order: np.ndarray) -> list[int]:
+    visits: Counter[int] = Counter()
+    passes = []
+    for bar in order.tolist():
+        visits[bar] += 1
+        passes.append(min(visits[bar], np.iinfo(BAR["repeat_pass"]).max))
+    return passes
+
+
+def _make_room_for_opening_graces(notes: np.ndarray) -> None:
+    """Grace notes with no time before them are played quickly on the beat, and delay their main notes."""
+    early = notes["start"] < -1e-6
+    if not early.any():
+        return
+    lead_s = -notes["start"].min()
+    delay_s = lead_s * _OPENING_GRACE_SHARE
+    main = ~early & (notes["start"] < delay_s) & (notes["end"] > delay_s)
+    notes["start"][main & np.isin(notes["voice"], notes["voice"][early])] = delay_s
+    for edge in ("start", "end"):
+        notes[edge][early] = (notes[edge][early] + lead_s) * _OPENING_GRACE_SHARE

@@ -1,0 +1,27 @@
+"""Tempo and metre, for every format."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+DEFAULT_QUARTERS_PER_MINUTE = 120.0
+
+
+class Metre(NamedTuple):
+    bar_quarters: float
+    beat_quarters: float
+
+    @classmethod
+    def of(cls, count: float, unit: float) -> "Metre":
+        return cls(4 * count / unit, 4 / unit)
+
+
+def integrate(rates: Mapping[float, float], positions: ArrayLike) -> np.ndarray:
+    """Convert `positions` to another unit, given the rate from each position on. The rate at 0 must be there."""
+    changes = np.array(sorted(rates))
+    slopes = np.array([rates[change] for change in changes.tolist()])
+    reached = np.concatenate([[0], np.cumsum(np.diff(changes) * slopes[:-1])])
+    stretch = np.maximum(np.searchsorted(changes, positions, side="right") - 1, 0)
+    return reached[stretch] + (positions - changes[stretch]) * slopes[stretch]
