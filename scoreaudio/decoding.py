@@ -1,0 +1,122 @@
+"""One audio file's samples at its own rate, through FFmpeg (PyAV), with a check that the file is whole."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+
+from scoreaudio.errors import AudioError
+
+_OPTIONS = {
+    # Playlists are left out, since FFmpeg would open whatever they name.
+    "format_whitelist": "aac,aiff,ape,asf,au,caf,flac,matroska,mov,mp3,ogg,w64,wav,wv",
+    "max_size": str(1 << 18),  # bytes in a WAV packet
+    "analyzeduration": "1",
+}
+_RATES_HZ = (1000, 768_000)
+_BLOCK_SAMPLES = 1 << 16
+_MISSING_SLACK_S = 0.2  # headers of lossy files count the encoder's padding
+_UNKNOWN_RIFF_BYTES = 0x7FFF0000  # programs that write to a pipe put this much or more in the header
+
+
+class AudioFile:
+    """An open file. Raises `AudioError`, here or while decoding, if it is not whole and sound."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        if not path.is_file():
+            raise AudioError(f"{path}: {'is not a file' if path.exists() else 'no such file'}")
+        if not path.stat().st_size:
+            raise AudioError(f"{path}: the file is empty")
+        try:
+            self._container = av.open(str(path.absolute()), container_options=_OPTIONS, metadata_errors="ignore")
+        except PermissionError as error:
+            raise AudioError(f"{path}: {error.strerror}") from error
+        except av.FFmpegError as error:
+            raise AudioError(f"{path}: is cut off, damaged or not audio (WAV, FLAC, OGG, MP3, M4A, AIFF)") from error
+        streams = self._container.streams.audio
+        if not streams or not streams[0].codec_context or not streams[0].channels:
+            raise AudioError(f"{path}: holds no audio that can be decoded")
+        self._stream = streams[0]
+        self._stream.codec_context.thread_count = 1
+        self.rate_hz: int = self._stream.rate
+        self.channels: int = self._stream.channels
+        if not _RATES_HZ[0] <= self.rate_hz <= _RATES_HZ[1]:
+            raise AudioError(f"{path}: its sample rate of {self.rate_hz} Hz is not within {_RATES_HZ} Hz")
+
+    @property
+    def header_duration_s(self) -> float:
+        """0 if the header does not say."""
+        if self._stream.duration and self._stream.time_base:
+            return float(self._stream.duration * self._stream.time_base)
+        return (self._container.duration or 0) / av.time_base
+
+    @property
+    def dither_range(self) -> float:
+        """The peak-to-peak range up to which samples of this type are only silence."""
+        return 4 / 32768 if self._stream.format.bits <= 16 else 1e-20
+
+    def close(self) -> None:
+        self._container.close()
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        """float32 arrays of (channels, samples), without the encoder's delay."""
+        pending: list[np.ndarray] = []
+        decoded = given = 0
+        try:
+            for frame in self._container.decode(self._stream):
+                if frame.sample_rate != self.rate_hz or frame.layout.nb_channels != self.channels:
+                    raise AudioError(f"{self.path}: its rate or channels change at {decoded / self.rate_hz:.1f} s")
+                samples = frame.to_ndarray()
+                pending.append(samples if frame.format.is_planar else samples.reshape(-1, self.channels).T)
+                decoded += frame.samples
+                if decoded - given >= _BLOCK_SAMPLES:
+                    yield _as_float(pending)
+                    pending, given = [], decoded
+        except av.FFmpegError as error:
+            raise AudioError(f"{self.path}: is cut off or damaged at {decoded / self.rate_hz:.1f} s") from error
+        if self._is_cut_off(decoded / self.rate_hz):
+            raise AudioError(f"{self.path}: is cut off after {decoded / self.rate_hz:.1f} s; copy or export it again")
+        if not decoded:
+            raise AudioError(f"{self.path}: is empty (a header, but no samples)")
+        if pending:
+            yield _as_float(pending)
+
+    def _is_cut_off(self, decoded_s: float) -> bool:
+        container = self._container.format.name
+        if container == "wav":
+            return _riff_is_cut_off(self.path)
+        if container == "ogg":
+            return _ogg_is_cut_off(self.path)
+        # Without an encoder's header (which also sets the start), the length is only a guess from the bit rate.
+        guessed = container == "aac" or (container == "mp3" and not self._stream.start_time)
+        return not guessed and decoded_s < self.header_duration_s - _MISSING_SLACK_S
+
+
+def _as_float(parts: list[np.ndarray]) -> np.ndarray:
+    kind = parts[0].dtype
+    with np.errstate(over="ignore"):
+        block = np.concatenate(parts, axis=1, dtype=np.float32)
+    if kind == np.uint8:
+        block -= 128
+    if kind.kind != "f":
+        block *= 2.0 ** (1 - 8 * kind.itemsize)
+    return block
+
+
+def _riff_is_cut_off(path: Path) -> bool:
+    """FFmpeg takes a WAV file's length from its size, so ask the header."""
+    with path.open("rb") as file:
+        header = file.read(8)
+    promised = int.from_bytes(header[4:], "little")
+    return header.startswith(b"RIFF") and path.stat().st_size < promised < _UNKNOWN_RIFF_BYTES
+
+
+def _ogg_is_cut_off(path: Path) -> bool:
+    """Ogg states no length, but each page states its own."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - (1 << 16), 0))
+        tail = file.read()
+    page = tail[tail.rfind(b"OggS\0") :]
+    return len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])

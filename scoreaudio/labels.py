@@ -1,0 +1,38 @@
+"""Frame labels from notes, by the rule of the paper's authors."""
+
+import numpy as np
+
+from scoreaudio.timebase import HOP_SAMPLES, LOWEST_PITCH, PITCH_COUNT, RATE_HZ, frame_times_s
+
+
+def frame_labels(notes: np.ndarray, frames: int, hop_samples: int = HOP_SAMPLES) -> tuple[np.ndarray, np.ndarray]:
+    """`pitch` (frames, 72; MIDI 24 to 95) and `pitch_class` (frames, 12; C to B) as uint8, from `NOTE` rows.
+
+    A note is active where start < frame time < end. One that covers no frame gets the frame nearest its middle,
+    unless it lies outside the recording. Pitches out of range are dropped before folding to pitch classes.
+    """
+    start_s, end_s, column = notes["start"], notes["end"], notes["pitch"].astype(np.int64) - LOWEST_PITCH
+    times_s = frame_times_s(frames, hop_samples)
+    first, stop = np.searchsorted(times_s, start_s, "right"), np.searchsorted(times_s, end_s, "left")
+    middle = (start_s + end_s) / 2 * RATE_HZ / hop_samples
+    nearest = np.ceil(middle - 0.5).clip(0, frames - 1).astype(np.int64)
+    short = stop <= first
+    first, stop = np.where(short, nearest, first), np.where(short, nearest + 1, stop)
+    kept = (column >= 0) & (column < PITCH_COUNT) & (end_s >= 0) & (start_s < frames * hop_samples / RATE_HZ)
+
+    pitch = np.zeros((frames, PITCH_COUNT), np.uint8)
+    for begin, end, index in zip(first[kept].tolist(), stop[kept].tolist(), column[kept].tolist(), strict=True):
+        pitch[begin:end, index] = 1
+    pitch_class = np.zeros((frames, 12), np.uint8)
+    for octave in range(0, PITCH_COUNT, 12):
+        pitch_class |= pitch[:, octave : octave + 12]
+    return pitch, pitch_class
+
+
+def valid_frames(masked: np.ndarray, frames: int, hop_samples: int = HOP_SAMPLES) -> np.ndarray:
+    """(frames,) uint8: 0 where start <= frame time <= end for one of the `SPAN` rows in `masked`, else 1."""
+    times_s = frame_times_s(frames, hop_samples)
+    valid = np.ones(frames, np.uint8)
+    for start_s, end_s in zip(masked["start"], masked["end"], strict=True):
+        valid[np.searchsorted(times_s, start_s, "left") : np.searchsorted(times_s, end_s, "right")] = 0
+    return valid

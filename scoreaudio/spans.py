@@ -1,0 +1,38 @@
+"""Chord and key annotations: stretches of time with a label."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from scoreaudio.records import SPAN
+from scoreaudio.tables import Table, read_table
+
+START = ("start", "start_time", "onset", "begin", "time")
+END = ("end", "end_time", "offset", "stop")
+
+
+def read_spans(path: Path, label_columns: Sequence[str] = ("shorthand", "chord", "key")) -> np.ndarray:
+    """`SPAN` rows sorted by start, without exact duplicates or rows that have no label.
+
+    The label comes from the first of `label_columns` that the table has, or else from `label`. A file without a
+    header (`.lab`, Audacity) has start, end and label in this order.
+    """
+    label = (label_columns,) if isinstance(label_columns, str) else tuple(label_columns)
+    table = read_table(path, [START, END, (*label, "label")], headerless=lambda _: ("start", "end", label[0]))
+    start_s, end_s = read_times_s(table)
+    labels = [text.encode() for text in table.text(label[0])]
+    limit = SPAN["label"].itemsize
+    table.require(np.array([len(text) <= limit for text in labels]), lambda _: f"the label is over {limit} bytes long")
+    spans = np.zeros(len(table), SPAN)
+    spans["start"], spans["end"], spans["label"] = start_s, end_s, labels
+    return np.unique(spans[spans["label"] != b""])
+
+
+def read_times_s(table: Table) -> tuple[np.ndarray, np.ndarray]:
+    """The columns `start` and `end` (or else `duration`) of a table, checked for order."""
+    start_s = table.numbers("start")
+    end = table.find(*END)
+    end_s = table.numbers(end) if end else start_s + table.numbers("duration")
+    table.require(end_s >= start_s, lambda row: f"end ({end_s[row]:g}) is before start ({start_s[row]:g})")
+    return start_s, end_s
