@@ -1,7 +1,8 @@
 """What a recipe says about one track. It describes files and choices, and reads nothing."""
 
 import re
-from collections.abc import Callable, Mapping
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path, PureWindowsPath
@@ -91,8 +92,23 @@ def id_fault(track_id: str) -> str | None:
         return f"the id {track_id!r} is not a file name"
     if "/" in track_id or "\\" in track_id or PureWindowsPath(track_id).drive:
         return f"the id {track_id!r} points outside the output folder: it must be a plain file name"
-    if track_id.startswith(".") or re.search(r"[\x00-\x1f\ud800-\udfff]", track_id):
-        return f"the id {track_id!r} starts with a dot, or has a character that cannot be stored"
+    if re.search(r"^[.\s]|\s$|[\x00-\x1f\ud800-\udfff]", track_id):
+        return f"the id {track_id!r} starts with a dot, has space around it, or has a character that cannot be stored"
     if len(track_id.encode()) > LONGEST_ID_BYTES:
         return f"the id {track_id[:40]!r}... is longer than {LONGEST_ID_BYTES} bytes"
+    return None
+
+
+def first_id_fault(ids: Iterable[str]) -> tuple[int, str] | None:
+    """The index of the first id that is unusable or repeated, and why."""
+    seen: dict[str, str] = {}
+    for index, track_id in enumerate(ids):
+        if fault := id_fault(track_id):
+            return index, fault
+        name = unicodedata.normalize("NFC", track_id).casefold()  # as some file systems compare names
+        if name in seen:
+            return index, f"the id {track_id!r} " + (
+                "is repeated" if seen[name] == track_id else f"names the same file as {seen[name]!r} on some systems"
+            )
+        seen[name] = track_id
     return None

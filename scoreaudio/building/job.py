@@ -1,0 +1,85 @@
+"""One track's piece of work, and the key that says whether its shard is up to date."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from scoreaudio.alignment.result import METHOD_VERSION, AlignSettings
+from scoreaudio.errors import ScoreAudioError
+from scoreaudio.timebase import HOP_SAMPLES, RATE_HZ
+from scoreaudio.track import LabelSource, Reader, Track
+
+# Raise this whenever decoding, the HCQT, the label rule or a table's reader changes its result: every track is redone.
+BUILD_VERSION = 1
+
+METHODS = ("scoreaudio", "synctoolbox")
+_ANNOTATION_ROLES = ("score", "notes", "measures", "chords", "keys")
+
+
+@dataclass(frozen=True)
+class BuildSettings:
+    hop_samples: int = HOP_SAMPLES
+    method: str = AlignSettings.method
+    features: bool = True
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise ScoreAudioError(f"unknown method {self.method!r}; choose {' or '.join(METHODS)}")
+        if not isinstance(self.hop_samples, int) or not 1 <= self.hop_samples <= RATE_HZ:
+            raise ScoreAudioError(f"the hop must be a whole number of samples up to {RATE_HZ}, not {self.hop_samples}")
+
+
+def input_files(track: Track) -> dict[str, tuple[Path, ...]]:
+    """The files that the track's shard depends on, by their role."""
+    files = {"audio": track.audio}
+    for role in _ANNOTATION_ROLES:
+        if source := getattr(track, role):
+            files[role] = source.files if isinstance(source, Reader) else (source,)
+    return files
+
+
+@dataclass(frozen=True)
+class Job:
+    track: Track
+    settings: BuildSettings
+    checksums: Mapping[str, list[str]]  # of `input_files(track)`
+
+    def recorded_settings(self) -> dict[str, Any]:
+        """Each choice and version that bears on this track's arrays, and no other."""
+        track = self.track
+        names = ("start_s", "end_s", "times_from_start", "own_copy", "transposition", "tuning_cents", "label_source")
+        recorded = {name: getattr(track, name) for name in names}
+        recorded.update(build_version=BUILD_VERSION, hop_samples=self.settings.hop_samples)
+        recorded.update(features=self.settings.features)
+        if track.label_source == LabelSource.ALIGNED:
+            recorded.update(method=self.settings.method, repeats=track.repeats)
+        if track.label_source != LabelSource.PUBLISHED or track.own_copy:
+            recorded.update(method_version=METHOD_VERSION)
+        if track.score or isinstance(track.notes, Reader):  # which may read its notes from MIDI
+            from scoreaudio.score import READER_VERSION
+
+            recorded.update(score_reader_version=READER_VERSION)
+        return recorded
+
+    def key(self) -> str:
+        """A digest that changes exactly when the arrays have to be computed again."""
+        track = self.track
+        readers = {
+            role: [reader.function.__module__, reader.function.__qualname__, dict(reader.options), reader.version]
+            for role in _ANNOTATION_ROLES
+            if isinstance(reader := getattr(track, role), Reader)
+        }
+        rest = [track.sample_count, track.annotated_sha256, track.repairs]
+        return hashlib.sha256(
+            json.dumps([self.recorded_settings(), self.checksums, readers, rest], sort_keys=True).encode()
+        ).hexdigest()
+
+
+def description(track: Track) -> dict[str, Any]:
+    """The fields of a `Shard` that can change without any effect on its arrays."""
+    names = ("id", "dataset", "work", "version", "split", "targets", "licence", "citation")
+    audio = tuple(str(path).encode(errors="replace").decode() for path in track.audio)
+    return {**{name: getattr(track, name) for name in names}, "audio": audio}

@@ -1,0 +1,199 @@
+"""A track's annotations, read and brought to the seconds of its recording."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from scoreaudio import alignment as aligner
+from scoreaudio.alignment.result import Alignment, AlignSettings
+from scoreaudio.audio import Recording
+from scoreaudio.building.job import Job, input_files
+from scoreaudio.errors import AlignmentError, DatasetError
+from scoreaudio.measures import Measures, read_measures
+from scoreaudio.note_files import read_notes
+from scoreaudio.records import SPAN
+from scoreaudio.score import Score, read_score
+from scoreaudio.spans import read_spans
+from scoreaudio.timebase import RATE_HZ
+from scoreaudio.track import LabelSource, Reader, Repaired, Track
+from scoreaudio.tuning import estimate_tuning_cents
+
+CHORD_COLUMNS = ("shorthand", "chord", "label")
+KEY_COLUMNS = ("key", "localkey", "label")
+
+_OFFSET_ERROR_S = 0.05
+_RING_OUT_S = 3.0
+
+
+@dataclass(frozen=True)
+class Labels:
+    alignment: Alignment
+    chords: np.ndarray
+    keys: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Annotations:
+    score: Score | None
+    given: Alignment | None  # the track's notes
+    measures: Measures | None
+    chords: np.ndarray
+    keys: np.ndarray
+    repairs: tuple[str, ...]
+    complete: bool  # the notes came with their masks, so they speak for the whole recording
+
+    def shifted(self, by_s: float) -> "_Annotations":
+        return replace(
+            self,
+            given=self.given and _each_table(self.given, partial(_shifted, by_s=by_s)),
+            measures=self.measures and replace(self.measures, time_s=self.measures.time_s + by_s),
+            chords=_shifted(self.chords, by_s),
+            keys=_shifted(self.keys, by_s),
+        )
+
+
+def label_track(job: Job, recording: Recording | None, landmarks: np.ndarray) -> Labels:
+    """The labels of the job's track. `landmarks` is the recording's fingerprint."""
+    track = job.track
+    other_copy = track.own_copy and job.checksums["audio"] != list(track.annotated_sha256)
+    excerpt = not track.times_from_start and (bool(track.start_s) or track.end_s is not None)
+    annotations = _read(track, recording.duration_s if recording and not (excerpt or other_copy) else None)
+    if excerpt:
+        annotations = annotations.shifted(-(track.start_s or 0.0))
+    moved = False
+    if recording and other_copy:
+        annotations, moved = _fitted(annotations, track, recording)
+
+    found = _find_notes(job, annotations, recording)
+    chords, keys = annotations.chords, annotations.keys
+    if recording:
+        if excerpt or moved:
+            clip = partial(_clipped, duration_s=recording.duration_s)
+            found, chords, keys = _each_table(found, clip), clip(chords), clip(keys)
+        if track.label_source != LabelSource.ALIGNED:
+            _check_extent(found.notes, track, recording)
+            if moved or not annotations.complete:
+                found = _mask_unlabelled_ends(found, landmarks, recording.duration_s)
+    repairs = _without_folders((*track.repairs, *annotations.repairs, *found.repairs), track)
+    return Labels(replace(found, repairs=repairs), chords, keys)
+
+
+def _read(track: Track, duration_s: float | None) -> _Annotations:
+    repairs: list[str] = []
+
+    def load(source: Path | Reader | None, usual_reader: Callable[[Path], Any], default: Any = None) -> Any:
+        if source is None:
+            return default
+        value = source.function(*source.files, **source.options) if isinstance(source, Reader) else usual_reader(source)
+        if isinstance(value, Repaired):
+            repairs.extend(value.repairs)
+            return value.value
+        return value
+
+    score = load(track.score, read_score)
+    mended = len(repairs)
+    notes = load(track.notes, read_notes)
+    if track.label_source in (LabelSource.ALIGNED, LabelSource.MEASURES):
+        del repairs[mended:]  # these notes only serve to fit an own copy
+    measures = load(track.measures, partial(read_measures, duration_s=duration_s))
+    chords = load(track.chords, partial(read_spans, label_columns=CHORD_COLUMNS), np.zeros(0, SPAN))
+    keys = load(track.keys, partial(read_spans, label_columns=KEY_COLUMNS), np.zeros(0, SPAN))
+    given = Alignment(notes[np.argsort(notes["start"], kind="stable")]) if isinstance(notes, np.ndarray) else notes
+    return _Annotations(score, given, measures, chords, keys, tuple(repairs), complete=isinstance(notes, Alignment))
+
+
+def _fitted(annotations: _Annotations, track: Track, recording: Recording) -> tuple[_Annotations, bool]:
+    """The annotations on the user's own copy, and whether that starts or ends elsewhere than the annotated one."""
+    if annotations.given:
+        reference = annotations.given
+    elif annotations.score and annotations.measures:
+        reference = aligner.align_by_measures(annotations.score, annotations.measures, track.transposition or 0)
+    else:
+        raise DatasetError(f"{recording.name}: an own copy needs notes, or a score with measures, to be fitted to")
+    offset_s = aligner.find_offset_s(reference.notes, recording)
+    if abs((track.sample_count or 0) - recording.sample_count) <= 2 and abs(offset_s) < _OFFSET_ERROR_S:
+        return annotations, False  # the annotated audio in another format
+    repair = f"The annotations were shifted by {offset_s:+.3f} s to fit this copy of the recording."
+    return replace(annotations.shifted(offset_s), repairs=(*annotations.repairs, repair)), True
+
+
+def _find_notes(job: Job, annotations: _Annotations, recording: Recording | None) -> Alignment:
+    track, score, measures, given = job.track, annotations.score, annotations.measures, annotations.given
+    source = track.label_source
+    if source == LabelSource.ALIGNED and score and recording:
+        settings = AlignSettings(job.settings.method, track.transposition, track.tuning_cents, track.repeats)
+        return aligner.align_score(score, recording, measures, settings)
+
+    if source == LabelSource.REFINED and given and recording:
+        found = aligner.refine_notes(given.notes, recording)
+        masked = np.sort(np.concatenate([given.masked, found.masked]), order="start")
+        found = replace(found, masked=masked, repairs=given.repairs + found.repairs)
+    elif source == LabelSource.MEASURES and score and measures:
+        found = aligner.align_by_measures(score, measures, track.transposition or 0)
+    elif source == LabelSource.PUBLISHED and given:
+        found = given
+    else:
+        raise DatasetError(f"the track lacks the score, notes, measures or audio that {source} labels are made from")
+
+    if track.tuning_cents is not None:
+        found = replace(found, tuning_cents=track.tuning_cents)
+    elif recording and source != LabelSource.REFINED:
+        found = replace(found, tuning_cents=estimate_tuning_cents(recording))
+    return found if track.transposition is None else replace(found, transposition=track.transposition)
+
+
+def _check_extent(notes: np.ndarray, track: Track, recording: Recording) -> None:
+    files = input_files(track)
+    name = (files.get("notes") or files["measures"])[0]
+    if not len(notes):
+        raise AlignmentError(
+            f"{name}: no note lies in the part of {recording.name} that is used; times count from the file's start"
+        )
+    if np.mean(notes["start"] > recording.duration_s + 1) > 0.02:
+        raise AlignmentError(
+            f"{name}: runs to {notes['start'].max():.1f} s, but {recording.name} ends at {recording.duration_s:.1f} s; "
+            "the audio is cut off, or they do not belong together"
+        )
+
+
+def _mask_unlabelled_ends(found: Alignment, landmarks: np.ndarray, duration_s: float) -> Alignment:
+    """Sound well before the first note or after the last has no labels, which is not the same as having no notes."""
+    sounds_s = landmarks["sample"] / RATE_HZ
+    first_s, last_s = found.notes["start"].min(), found.notes["end"].max()
+    ends = []
+    if np.count_nonzero(sounds_s < first_s - _RING_OUT_S) > 2:
+        ends.append((0.0, first_s, "before the first note"))
+    if np.count_nonzero(sounds_s > last_s + _RING_OUT_S) > 2:
+        ends.append((last_s, duration_s + 1, "after the last note"))
+    if not ends:
+        return found
+    return replace(found, masked=np.sort(np.concatenate([found.masked, np.array(ends, SPAN)]), order="start"))
+
+
+def _each_table(found: Alignment, change: Callable[[np.ndarray], np.ndarray]) -> Alignment:
+    return replace(found, notes=change(found.notes), bars=change(found.bars), masked=change(found.masked))
+
+
+def _shifted(rows: np.ndarray, by_s: float) -> np.ndarray:
+    rows = rows.copy()
+    rows["start"] += by_s
+    rows["end"] += by_s
+    return rows
+
+
+def _clipped(rows: np.ndarray, duration_s: float) -> np.ndarray:
+    rows = rows[((rows["end"] > 0) | (rows["start"] == 0)) & (rows["start"] < duration_s)]
+    rows["start"], rows["end"] = np.maximum(rows["start"], 0), np.minimum(rows["end"], duration_s)
+    return rows
+
+
+def _without_folders(repairs: tuple[str, ...], track: Track) -> tuple[str, ...]:
+    """Repairs get published, so they name files and not where those lie."""
+    for paths in input_files(track).values():
+        for path in paths:
+            repairs = tuple(repair.replace(str(path), path.name) for repair in repairs)
+    return tuple(dict.fromkeys(repairs))

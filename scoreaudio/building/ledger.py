@@ -1,0 +1,94 @@
+"""What earlier builds learnt about files, so that a rerun need not read them again. Losing it only costs time."""
+
+import json
+import stat
+import time
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from scoreaudio.building.summary import progress_bar
+from scoreaudio.files import sha256_of, written_whole
+from scoreaudio.manifest import ManifestRow
+
+_LEDGER_VERSION = 1
+_CLOCK_STEP_NS = 2 * 10**9  # a file as young as this could change again without getting another time stamp
+
+
+@dataclass(frozen=True)
+class ShardRecord:
+    stamp: list[int]
+    key: str
+    description: str  # a digest
+    row: ManifestRow
+
+
+def shard_stamp(path: Path) -> list[int]:
+    """Renaming a file leaves this as it is, and writing to it does not."""
+    status = path.stat()
+    return [status.st_size, status.st_mtime_ns, status.st_ino]
+
+
+class Ledger:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._files: dict[str, list[Any]] = {}  # stamp and SHA-256, by path
+        self.shards: dict[str, ShardRecord] = {}  # by id
+        with suppress(OSError, ValueError, TypeError, KeyError):
+            stored = json.loads(path.read_bytes())
+            if stored["version"] == _LEDGER_VERSION:
+                self._files = dict(stored["files"])
+                self.shards = {
+                    row["id"]: ShardRecord(stamp, key, description, ManifestRow(**row))
+                    for stamp, key, description, row in stored["shards"]
+                }
+
+    def save(self) -> None:
+        shards = [[record.stamp, record.key, record.description, vars(record.row)] for record in self.shards.values()]
+        with written_whole(self._path) as partial:
+            partial.write_text(json.dumps({"version": _LEDGER_VERSION, "files": self._files, "shards": shards}))
+
+    def checksums(self, paths: Iterable[Path], threads: int) -> tuple[dict[Path, str], dict[Path, str]]:
+        """The SHA-256 of each file that can be read, and for each other one a message that says why not."""
+        known, self._files = self._files, {}
+        sha256: dict[Path, str] = {}
+        faults: dict[Path, str] = {}
+        changed: dict[Path, list[int]] = {}
+        for path in dict.fromkeys(paths):
+            try:
+                stamp = _input_stamp(path)
+            except (OSError, ValueError) as error:
+                faults[path] = f"{path}: {getattr(error, 'strerror', None) or error}"
+                continue
+            if (entry := known.get(str(path))) and entry[0] == stamp:
+                self._files[str(path)], sha256[path] = entry, entry[1]
+            else:
+                changed[path] = stamp
+
+        settled_ns = time.time_ns() - _CLOCK_STEP_NS
+        pool = ThreadPoolExecutor(threads)
+        try:
+            digests = {path: pool.submit(sha256_of, path) for path in changed}
+            with progress_bar("Checking inputs", sum(stamp[0] for stamp in changed.values()), "B") as bar:
+                for path, stamp in changed.items():
+                    try:
+                        sha256[path] = digests[path].result()
+                    except OSError as error:
+                        faults[path] = f"{path}: {error.strerror}"
+                    if path in sha256 and stamp[1] < settled_ns:
+                        self._files[str(path)] = [stamp, sha256[path]]
+                    bar.update(stamp[0])
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return sha256, faults
+
+
+def _input_stamp(path: Path) -> list[int]:
+    """Size and change time first. Unlike the modification time, the change time cannot be set back."""
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise ValueError("is a folder, not a file" if stat.S_ISDIR(status.st_mode) else "is not a file")
+    return [status.st_size, status.st_ctime_ns, status.st_mtime_ns, status.st_ino]

@@ -1,0 +1,91 @@
+"""One track to one shard. This is what a process or a cluster's worker runs."""
+
+import errno
+import math
+import traceback
+import uuid
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from scoreaudio.building.job import Job, description
+from scoreaudio.errors import ScoreAudioError
+from scoreaudio.fingerprint import LANDMARK, fingerprint
+from scoreaudio.manifest import ManifestRow, row_of
+from scoreaudio.shard import Shard, write_shard
+from scoreaudio.timebase import RATE_HZ
+
+
+@dataclass(frozen=True)
+class Staged:
+    """A finished shard that is not yet in its place. Only the process that holds the folder's lock puts it there."""
+
+    path: Path
+    row: ManifestRow
+    key: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+    disk_full: bool = False
+
+
+def stage_track(job: Job, staging: Path) -> Staged | Failure:
+    path = staging / uuid.uuid4().hex
+    try:
+        shard = build_track(job, path)
+    except ScoreAudioError as error:
+        return Failure(str(error))
+    except OSError as error:
+        return Failure(describe_os_error(error), disk_full=error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))
+    except MemoryError:
+        return Failure("not enough memory; try fewer --jobs")
+    except Exception as error:  # a bug that one track meets must not cost the others
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        return Failure(f"unexpected {type(error).__name__} at {Path(place.filename).name}:{place.lineno}: {error}")
+    return Staged(path, row_of(shard), shard.build_key)
+
+
+def describe_os_error(error: OSError) -> str:
+    return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+
+
+def build_track(job: Job, path: Path) -> Shard:
+    """Write the job's shard to `path`, and touch nothing else."""
+    from scoreaudio.audio import open_recording
+    from scoreaudio.building.labelling import label_track
+    from scoreaudio.hcqt import hcqt_blocks
+
+    track, settings = job.track, job.settings
+    with open_recording(track.audio, track.start_s, track.end_s) if track.audio else nullcontext() as recording:
+        landmarks = fingerprint(recording) if recording else np.zeros(0, LANDMARK)
+        labels = label_track(job, recording, landmarks)
+        shard = Shard(
+            **description(track),
+            sample_count=recording.sample_count
+            if recording
+            else track.sample_count or _length_of(labels.alignment.notes),
+            hop_samples=settings.hop_samples,
+            alignment=labels.alignment,
+            label_source=track.label_source,
+            chords=labels.chords,
+            keys=labels.keys,
+            audio_start_s=track.start_s or 0.0,
+            audio_end_s=track.end_s,
+            fingerprint=landmarks,
+            settings=job.recorded_settings(),
+            checksums=job.checksums,
+            build_key=job.key(),
+        )
+        wanted = recording and settings.features
+        write_shard(
+            path, shard, hcqt_blocks(recording, shard.alignment.tuning_cents, shard.hop_samples) if wanted else None
+        )
+    return shard
+
+
+def _length_of(notes: np.ndarray) -> int:
+    return math.ceil(notes["end"].max(initial=0.0) * RATE_HZ)

@@ -1,0 +1,137 @@
+"""A user's own table of pairs, as tracks. docs/own-corpus.md lists the columns."""
+
+import math
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+
+from scoreaudio.errors import TableError
+from scoreaudio.manifest import AUDIO_SEPARATOR
+from scoreaudio.tables import Table, read_table
+from scoreaudio.track import LabelSource, Track, first_id_fault
+
+_PATHS = ("score", "notes", "measures", "chords", "keys")
+_TEXTS = ("id", "work", "version", "split", "repeats", "licence", "citation")
+_NUMBERS = ("start", "end", "transposition")
+_OTHER_NAMES = {
+    "audio": ("recording", "audio_file", "audio_path"),
+    "score": ("score_file", "score_path"),
+    "licence": ("license",),
+    "start": ("start_s", "start_time"),
+    "end": ("end_s", "end_time"),
+    "transposition": ("transpose",),
+}
+_SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+    "unused": "unused",
+    "": "",
+}
+
+
+@dataclass(frozen=True)
+class Pairs:
+    tracks: list[Track]
+    unused_columns: list[str]
+
+
+def read_pairs(path: Path, labels: str | None = None) -> Pairs:
+    """The table's tracks. With `labels="aligned"`, a row's `notes` give way to its score, or else are refined."""
+    table = read_table(path, [("audio", *_OTHER_NAMES["audio"])])
+    names = {name: table.find(name, *_OTHER_NAMES.get(name, ())) for name in ("audio", *_PATHS, *_TEXTS, *_NUMBERS)}
+    unused = _unused_columns(table, names)
+    if not (names["score"] or names["notes"]):
+        raise TableError(f"{path}: no column named 'score' or 'notes'; the header has: {', '.join(table.columns)}")
+    if not len(table):
+        raise TableError(f"{path}: the table has a header but no rows")
+
+    folder = path.absolute().parent
+    tracks = []
+    for index, row in enumerate(_rows(table, names)):
+        try:
+            tracks.append(_track(row, folder, labels))
+        except ValueError as error:
+            raise table.error(index, str(error)) from None
+    if found := first_id_fault([track.id for track in tracks]):
+        index, fault = found
+        hint = "" if table.text("id")[index] else "; it is the audio file's name, so give the row an `id`"
+        raise table.error(index, fault + hint)
+    return Pairs(tracks, unused)
+
+
+def _unused_columns(table: Table, names: dict[str, str | None]) -> list[str]:
+    """Columns of the user's own. One that looks like a misspelt option would change the labels without a word."""
+    used = {re.sub(r"[\W_]", "", found) for found in names.values() if found}
+    absent = [name for name, found in names.items() if not found]
+    unused = [column for column in table.columns if re.sub(r"[\W_]", "", column) not in used]
+    for column in unused:
+        # A column `key` or `note` more likely holds "C minor" or a remark than a file.
+        if column not in ("key", "note") and (meant := get_close_matches(column, absent, n=1, cutoff=0.8)):
+            raise TableError(f"{table.path}: unknown column {column!r}; name it {meant[0]!r}, or something unlike that")
+    return unused
+
+
+def _rows(table: Table, names: dict[str, str | None]) -> Iterator[dict]:
+    columns: dict[str, list] = {name: table.text(found or name) for name, found in names.items()}
+    for name in _NUMBERS:
+        values = table.numbers(names[name] or name, math.nan).tolist()
+        columns[name] = [None if math.isnan(value) else value for value in values]
+    return (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
+
+
+def _track(row: dict, folder: Path, labels: str | None) -> Track:
+    files = {name: _path(row[name], folder) if row[name] else None for name in _PATHS}
+    audio = tuple(_path(part.strip(), folder) for part in _audio_parts(row["audio"], folder) if part.strip())
+    score, notes = files["score"], files["notes"]
+    start_s, end_s, transposition = row["start"], row["end"], row["transposition"]
+    if not (score or notes):
+        raise ValueError("the row has neither a score nor notes")
+    if not audio and not notes:
+        raise ValueError("audio is empty")
+    if (start_s or 0) < 0 or (end_s is not None and end_s <= (start_s or 0)):
+        raise ValueError(f"start ({start_s or 0:g} s) must be 0 or more and lie before end ({end_s} s)")
+    if transposition is not None and (transposition % 1 or abs(transposition) > 36):
+        raise ValueError(f"transposition is {transposition:g}, not a whole number of semitones from -36 to 36")
+    if transposition and not score:
+        raise ValueError("notes must be at the pitch that sounds, so transposition applies only to a row with a score")
+    if row["split"].casefold() not in _SPLIT_NAMES:
+        raise ValueError(f"split is {row['split']!r}, not train, validation, test or unused")
+    repeats = re.sub(r"[\s,;]+", ",", row["repeats"].casefold()) or "auto"
+    if not re.fullmatch(r"auto|written|all|none|(yes|no)(,(yes|no))*", repeats):
+        raise ValueError(f"repeats is {row['repeats']!r}, not auto, written, all, none or a list such as 'yes no'")
+
+    if score and (not notes or labels == "aligned"):
+        source, notes = LabelSource.ALIGNED, None
+    else:
+        source = LabelSource.REFINED if labels == "aligned" else LabelSource.PUBLISHED
+    return Track(
+        id=row["id"] or (audio[0] if audio else notes or folder).stem.strip(),
+        **{name: row[name] for name in ("work", "version", "licence", "citation")},
+        split=_SPLIT_NAMES[row["split"].casefold()],
+        audio=audio,
+        start_s=start_s or None,
+        end_s=end_s,
+        label_source=source,
+        score=score,
+        notes=notes,
+        measures=files["measures"],
+        chords=files["chords"],
+        keys=files["keys"],
+        transposition=None if transposition is None else int(transposition),
+        repeats=repeats,
+    )
+
+
+def _audio_parts(cell: str, folder: Path) -> list[str]:
+    several = AUDIO_SEPARATOR in cell and not os.path.exists(folder / cell)  # noqa: PTH110
+    return cell.split(AUDIO_SEPARATOR) if several else [cell]
+
+
+def _path(cell: str, folder: Path) -> Path:
+    if "\\" in cell and not os.path.exists(folder / cell):  # noqa: PTH110
+        cell = cell.replace("\\", "/")  # typed on Windows
+    return folder / os.path.expanduser(cell)  # noqa: PTH111

@@ -1,0 +1,74 @@
+"""What a build tells its user, while it runs and when it ends."""
+
+import sys
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from scoreaudio.manifest import MANIFEST_NAME, ManifestRow
+from scoreaudio.track import SPLITS
+
+NO_AUDIO = "no audio"
+
+
+@dataclass(frozen=True)
+class BuildSummary:
+    out: Path
+    rows: tuple[ManifestRow, ...]  # as in the manifest
+    built: tuple[str, ...]  # ids of the tracks that were computed in this run
+    set_aside: tuple[str, ...]  # ids whose earlier shard is now `<id>.h5.stale`
+    warnings: tuple[str, ...]
+    elapsed_s: float
+
+    @property
+    def failed(self) -> list[ManifestRow]:
+        return [row for row in self.rows if row.status == "failed"]
+
+    def __str__(self) -> str:
+        ok = [row for row in self.rows if row.status == "ok"]
+        done = [f"Built {counted(len(self.built), 'track')} in {self.elapsed_s:.1f} s"]
+        done += [f"{len(ok) - len(self.built)} up to date"] * (len(ok) > len(self.built))
+        done += [f"{len(self.failed)} failed"] * bool(self.failed)
+        lines = [", ".join(done) + "."]
+        if skipped := Counter(row.message for row in self.rows if row.status == "skipped"):
+            reasons = (reason if len(skipped) == 1 else f"{count}: {reason}" for reason, count in skipped.items())
+            lines.append(f"Skipped {counted(skipped.total(), 'track')} ({'; '.join(reasons)}).")
+        if self.set_aside:
+            lines.append(f"Renamed {counted(len(self.set_aside), 'shard')} of an earlier build to *.h5.stale.")
+        if ok:
+            splits = Counter(row.split for row in ok)
+            parts = ", ".join(f"{splits[name]} {name}" for name in dict.fromkeys([*SPLITS, *splits]))
+            lines.append(f"{self.out} holds {duration_text(sum(row.seconds or 0 for row in ok))}: {parts}.")
+        if judged := [row for row in ok if row.trust is not None]:
+            worst = min(judged, key=lambda row: row.trust or 0)
+            bar = "" if worst.worst_bar is None else f", worst in bar {worst.worst_bar} at {worst.worst_bar_s:.1f} s"
+            lines.append(f"Lowest trust: {worst.trust:.2f} for {worst.id}{bar}.")
+        lines.append(f"All tracks are listed in {self.out / MANIFEST_NAME}.")
+        return "\n".join(lines)
+
+
+def progress_bar(title: str, total: float, unit: str) -> Any:
+    """A bar that shows only on a terminal, and only if the work takes a while."""
+    shown = sys.stderr is not None and sys.stderr.isatty()
+    return _Bar(desc=title, total=total, unit=unit, unit_scale=True, disable=not shown, delay=0.5, leave=False)
+
+
+class _Bar(tqdm):
+    monitor_interval = 0  # no thread, since workers are forked while the bar shows
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def duration_text(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 3600 else f"{seconds / 3600:.1f} h"
+
+
+def size_text(size_bytes: float) -> str:
+    return f"{size_bytes / 1e9:.1f} GB" if size_bytes >= 1e9 else f"{size_bytes / 1e6:.1f} MB"

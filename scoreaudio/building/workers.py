@@ -1,0 +1,130 @@
+"""Three ways to map `stage_track` over jobs: in this process, in several processes, and on a Dask cluster."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Generator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+from typing import Any, cast
+
+from threadpoolctl import threadpool_limits
+
+from scoreaudio.building.job import Job
+from scoreaudio.building.one_track import Failure, Staged, stage_track
+from scoreaudio.errors import ScoreAudioError
+
+Results = Generator[tuple[Job, Staged | Failure], None, None]
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_locally(jobs: Sequence[Job], staging: Path, processes: int) -> Results:
+    """Each job uses one thread: tracks in parallel scale better than matrix products do."""
+    with threadpool_limits(1):
+        if min(processes, len(jobs)) > 1:
+            yield from _run_in_processes(jobs, staging, processes)
+        else:
+            yield from ((job, stage_track(job, staging)) for job in jobs)
+
+
+def _run_in_processes(jobs: Sequence[Job], staging: Path, processes: int) -> Results:
+    """Unlike the standard pools, this knows which job a dead worker had, and goes on with a new worker."""
+    context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    waiting = deque(jobs)
+    workers: dict[Connection, multiprocessing.Process] = {}
+    busy: dict[Connection, Job] = {}
+    try:
+        while waiting or busy:
+            while waiting and len(busy) < processes:
+                pipe = next((pipe for pipe in workers if pipe not in busy), None)
+                if pipe is None:
+                    pipe, far_end = context.Pipe()
+                    worker = context.Process(target=_serve, args=(far_end, staging), daemon=True)
+                    worker.start()
+                    workers[pipe] = worker
+                    far_end.close()
+                busy[pipe] = waiting.popleft()
+                with suppress(BrokenPipeError):  # a dead worker is found when it is read from
+                    pipe.send(busy[pipe])
+            pipe = cast(Connection, wait(list(busy))[0])
+            try:
+                result = pipe.recv()
+            except (EOFError, ConnectionError):
+                result = _cause_of_death(workers.pop(pipe))
+            yield busy.pop(pipe), result
+    finally:
+        for worker in workers.values():
+            worker.kill()
+        for worker in workers.values():
+            worker.join()
+
+
+def _serve(pipe: Connection, staging: Path) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")  # for libraries loaded later
+    threadpool_limits(1)
+    with suppress(EOFError, ConnectionError):
+        while True:
+            pipe.send(stage_track(pipe.recv(), staging))
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _cause_of_death(worker: multiprocessing.Process) -> Failure:
+    worker.join()
+    code = worker.exitcode or 0
+    cause = signal.Signals(-code).name if code < 0 else f"exit status {code}"
+    return Failure(f"its worker process died ({cause}); if memory ran out, try fewer --jobs")
+
+
+def run_on_cluster(jobs: Sequence[Job], staging: Path, scheduler: str) -> Results:
+    try:
+        from distributed import Client, KilledWorker, as_completed
+    except ImportError as error:
+        raise ScoreAudioError("--scheduler needs Dask: pip install 'scoreaudio[cluster]'") from error
+    try:
+        client = Client(scheduler, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ScoreAudioError(f"{scheduler}: cannot reach a Dask scheduler there ({error})") from error
+
+    def outcomes(batch: Sequence[Job]) -> Generator[tuple[Job, Staged | Failure | None], None, None]:
+        """None for a job whose workers kept dying."""
+        futures = {
+            client.submit(stage_track, job, staging, pure=False, priority=-rank): job for rank, job in enumerate(batch)
+        }
+        for future in as_completed(futures, loop=client.loop):
+            try:
+                result = future.result()
+            except KilledWorker:
+                result = None
+            except (CancelledError, OSError) as error:
+                raise ScoreAudioError(f"{scheduler}: lost the scheduler; build again to finish the rest") from error
+            except Exception as error:
+                result = Failure(f"its worker cannot run scoreaudio ({type(error).__name__}: {error})")
+            future.release()
+            yield futures.pop(future), result
+
+    with client:
+        suspects = []
+        for job, result in outcomes(jobs):
+            if result:
+                yield job, result
+            else:
+                suspects.append(job)
+        # Dask blames every job that a dead worker held. Alone, only the guilty one fails again.
+        for suspect in suspects:
+            for job, result in outcomes([suspect]):
+                yield job, result or Failure("its workers died each time; they may need more memory")
