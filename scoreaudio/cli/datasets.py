@@ -1,0 +1,11 @@
+import click
+
+
+@click.command()
+@click.argument("name", required=False, metavar="[DATASET]")
+def datasets(name: str | None) -> None:
+    """List the datasets that download and build know, or describe one."""
+    from scoreaudio.catalog import datasets, description, overview
+    from scoreaudio.releases import read_release
+
+    click.echo(description(read_release(name)) if name else overview(datasets()))
