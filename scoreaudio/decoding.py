@@ -11,7 +11,8 @@ from scoreaudio.errors import AudioError
 _OPTIONS = {
     # Playlists are left out, since FFmpeg would open whatever they name.
     "format_whitelist": "aac,aiff,ape,asf,au,caf,flac,matroska,mov,mp3,ogg,w64,wav,wv",
-    "max_size": str(1 << 18),  # bytes in a WAV packet
+    "max_size": str(1 << 16),  # bytes in a WAV packet
+    "max_probe_packets": "1",  # looking for other codecs inside PCM costs 30 times as much as reading it
     "analyzeduration": "1",
 }
 _RATES_HZ = (1000, 768_000)
