@@ -5,11 +5,9 @@ of filters, applied to the signal at a cascade of halved rates. Filters and resa
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from scoreaudio.errors import ScoreAudioError
 from scoreaudio.timebase import HOP_SAMPLES, RATE_HZ, frame_count
@@ -27,13 +25,13 @@ _LEVELS = 8
 _HOP_UNIT = 2 ** (_LEVELS - 1)  # so that frames fall on samples at every rate
 _MAX_HOP_SAMPLES = 128 * _HOP_UNIT
 _LOWEST_HZ = 440 * 2 ** ((24 - 69 - 1 / 3) / 12)  # the middle one of three bins is C1
-_QUALITY = (2 ** (2 / _OCTAVE_BINS) + 1) / (2 ** (2 / _OCTAVE_BINS) - 1)
-_SPARSITY = 0.01
-_FAMILY_OCTAVES = {1: 8, 3: 6, 5: 6}
-_HARMONIC_SOURCES = ((1, 0), (1, 1), (3, 0), (1, 2), (5, 0))  # family, and octaves above its lowest
+_FAMILY_GROUPS = ((1, 3), (5,))  # those that share an FFT size, the one with most octaves first
+_TOP_OCTAVE = {1: 7, 3: 5, 5: 5}  # of each family, counted from 0; taken at the full rate
+_FIRST_ROW = {1: 0, 3: 8 * _OCTAVE_BINS, 5: 14 * _OCTAVE_BINS}  # among the 720 distinct bins
+_DISTINCT_BINS = 20 * _OCTAVE_BINS
+_HARMONIC_ROWS = (0, _OCTAVE_BINS, _FIRST_ROW[3], 2 * _OCTAVE_BINS, _FIRST_ROW[5])
 _MARGIN = 256  # samples on each side of a frame's centre; no filter reaches further
 _READ_SAMPLES = 1 << 16
-EXTRA = 0
 
 
 def check_hop(hop_samples: int) -> None:
@@ -63,17 +61,51 @@ def hcqt_blocks(
     check_hop(hop_samples)
     if not -50 <= tuning_cents <= 50:
         raise ScoreAudioError(f"the tuning must be within -50 to 50 cents, not {tuning_cents}")
-    lowest_hz = _LOWEST_HZ * 2 ** (tuning_cents / 1200)
-    filters = {family: _filters(family * lowest_hz * 2 ** (octaves - 1)) for family, octaves in _FAMILY_OCTAVES.items()}
-    cascade = _Cascade(recording)
     frames = frame_count(recording.sample_count, hop_samples)
+    transform = _BlockTransform(tuning_cents, hop_samples, min(block_frames, frames))
+    cascade = _Cascade(recording)
     for first in range(0, frames, block_frames):
-        count = min(block_frames, frames - first)
-        magnitudes = _magnitudes(cascade.take(count * hop_samples), filters, count, hop_samples)
-        block = np.empty((count, BINS, HARMONICS), np.float16)
-        for harmonic, (family, octave) in enumerate(_HARMONIC_SOURCES):
-            block[:, :, harmonic] = magnitudes[family][:, octave * _OCTAVE_BINS :][:, :BINS]
-        yield block
+        stretches = [
+            cascade.take(level, columns * hop, block_frames * hop)
+            for level, (columns, hop) in enumerate(transform.shapes)
+        ]
+        yield transform(stretches, min(block_frames, frames - first))
+
+
+class _BlockTransform:
+    """The HCQT of up to `frames` frames, from a stretch of samples at each rate."""
+
+    def __init__(self, tuning_cents: float, hop_samples: int, frames: int) -> None:
+        from scoreaudio.octave_filters import LANES, filter_bank
+
+        tiles = -(-frames // LANES)
+        self._power = np.empty((tiles, _DISTINCT_BINS, LANES), np.float32)
+        self._block_rows = np.add.outer(np.arange(BINS), _HARMONIC_ROWS).ravel()
+        # A stretch is cut into columns of one hop, so that the same sample of successive frames lies in one row.
+        hops = [hop_samples >> level for level in range(_LEVELS)]
+        self.shapes = [(tiles * LANES + 2 * _MARGIN // hop + 1, hop) for hop in hops]
+
+        octave = np.arange(_OCTAVE_BINS)
+        lowest_hz = _LOWEST_HZ * 2 ** (tuning_cents / 1200 + octave / _OCTAVE_BINS)
+        self._steps = []
+        for group in _FAMILY_GROUPS:
+            top_hz = np.concatenate([lowest_hz * family * 2 ** _TOP_OCTAVE[family] for family in group])
+            bank = filter_bank(top_hz / RATE_HZ, _OCTAVE_BINS)
+            for level, (columns, hop) in enumerate(self.shapes[: _TOP_OCTAVE[group[0]] + 1]):
+                families = [family for family in group if level <= _TOP_OCTAVE[family]]
+                rows = [_FIRST_ROW[f] + (_TOP_OCTAVE[f] - level) * _OCTAVE_BINS + octave for f in families]
+                column, row = np.divmod(np.arange(bank.size) + _MARGIN - bank.size // 2, hop)
+                self._steps.append((level, row * columns + column, bank, np.concatenate(rows)))
+
+    def __call__(self, stretches: list[np.ndarray], frames: int) -> np.ndarray:
+        from scoreaudio.octave_filters import filter_power, gather_magnitudes
+
+        signals = [stretch.reshape(shape).T.ravel() for stretch, shape in zip(stretches, self.shapes, strict=True)]
+        for level, offsets, bank, rows in self._steps:
+            filter_power(signals[level], offsets, bank, rows, 2.0**level, self._power)
+        bits = np.empty((frames, BINS * HARMONICS), np.uint16)
+        gather_magnitudes(self._power, self._block_rows, bits)
+        return bits.view(np.float16).reshape(frames, BINS, HARMONICS)
 
 
 class _Cascade:
@@ -87,20 +119,17 @@ class _Cascade:
         self._halvers = [soxr.ResampleStream(2, 1, 1) for _ in range(_LEVELS - 1)]
         self._waiting = [[np.zeros(_MARGIN, np.float32)] for _ in range(_LEVELS)]
 
-    def take(self, samples: int) -> list[np.ndarray]:
-        """For each rate, the next stretch of `samples` (counted at 22050 Hz) with `_MARGIN` more on both sides."""
-        stretches = []
-        for level in range(_LEVELS):
-            size = (samples >> level) + 2 * _MARGIN
-            while (missing := size - sum(map(len, self._waiting[level]))) > 0:
-                if self._position < self._recording.sample_count:
-                    self._read()
-                else:
-                    self._waiting[level].append(np.zeros(missing, np.float32))
-            signal = np.concatenate(self._waiting[level])
-            stretches.append(signal[:size])
-            self._waiting[level] = [signal[samples >> level :]]
-        return stretches
+    def take(self, level: int, size: int, advance: int) -> np.ndarray:
+        """The next `size` samples at a level, starting `_MARGIN` before the recording; then move on by `advance`."""
+        waiting = self._waiting[level]
+        while (missing := size - sum(map(len, waiting))) > 0:
+            if self._position < self._recording.sample_count:
+                self._read()
+            else:
+                waiting.append(np.zeros(missing, np.float32))
+        signal = np.concatenate(waiting)
+        waiting[:] = [signal[advance:]]
+        return signal[:size]
 
     def _read(self) -> None:
         stop = min(self._position + _READ_SAMPLES, self._recording.sample_count)
@@ -109,73 +138,3 @@ class _Cascade:
         for halver, waiting in zip(self._halvers, self._waiting[1:], strict=True):
             signal = halver.resample_chunk(signal, last=stop == self._recording.sample_count)
             waiting.append(signal)
-
-
-@dataclass(frozen=True)
-class _Filters:
-    """One octave. Both are (samples from the centre, 36): the real part is even about it, the imaginary part odd."""
-
-    real: np.ndarray
-    imaginary: np.ndarray
-
-
-def _filters(lowest_hz: float) -> _Filters:
-    frequency = lowest_hz * 2 ** (np.arange(_OCTAVE_BINS)[:, None] / _OCTAVE_BINS) / RATE_HZ
-    length = _QUALITY / frequency
-    width = 2 * (length // 2) + 1
-    size = 1 << int(np.ceil(np.log2(length.max())))
-    offset = np.arange(size) - (size - 1) / 2
-    window = np.where(np.abs(offset) < width / 2, np.cos(np.pi * offset / width) ** 2, 0)
-    wavelets = window * np.exp(2j * np.pi * frequency * offset) * np.sqrt(length) / window.sum(axis=1, keepdims=True)
-
-    # librosa drops the weakest hundredth of each filter's spectrum, and all of its negative frequencies.
-    spectrum = np.fft.fft(wavelets)[:, : size // 2 + 1]
-    ranked = np.sort(np.abs(spectrum))
-    weakest_kept = (ranked.cumsum(axis=1) < _SPARSITY * ranked.sum(axis=1, keepdims=True)).sum(axis=1, keepdims=True)
-    spectrum[np.abs(spectrum) < np.take_along_axis(ranked, weakest_kept, axis=1)] = 0
-    half = np.fft.ifft(spectrum, size)[:, size // 2 :][:, : min(255,int(width.max()) // 2 + EXTRA)].T
-    return _Filters(np.ascontiguousarray(half.real, np.float32), np.ascontiguousarray(half.imag, np.float32))
-
-
-def _magnitudes(
-    stretches: list[np.ndarray], filters: dict[int, _Filters], frames: int, hop_samples: int
-) -> dict[int, np.ndarray]:
-    """(frames, bins) float16 for each family."""
-    parts = {
-        family: np.empty((2, frames, octaves, _OCTAVE_BINS), np.float32) for family, octaves in _FAMILY_OCTAVES.items()
-    }
-    for level, stretch in enumerate(stretches):
-        families = [family for family, octaves in _FAMILY_OCTAVES.items() if level < octaves]
-        reach = max(len(filters[family].real) for family in families)
-        even, odd = _folded(stretch * np.float32(2 ** (level / 2)), frames, hop_samples >> level, reach)
-        for family in families:
-            bank, (real, imaginary) = filters[family], parts[family][:, :, -1 - level]
-            np.matmul(even[:, : len(bank.real)], bank.real, out=real)
-            np.matmul(odd[:, : len(bank.real)], bank.imaginary, out=imaginary)
-    return {family: _as_float16(_modulus(both)).reshape(frames, -1) for family, both in parts.items()}
-
-
-def _folded(stretch: np.ndarray, frames: int, hop: int, reach: int) -> tuple[np.ndarray, np.ndarray]:
-    """Sums and differences of the samples on both sides of each frame's centre, which halves the products."""
-    item = stretch.itemsize
-    after = as_strided(stretch[_MARGIN + 1 :], (frames, reach), (hop * item, item))
-    before = as_strided(stretch[::-1].copy()[-1 - _MARGIN :], (frames, reach), (-hop * item, item))
-    return after + before, after - before
-
-
-def _modulus(parts: np.ndarray) -> np.ndarray:
-    real, imaginary = np.square(parts, out=parts)
-    real += imaginary
-    return np.sqrt(real, out=real)
-
-
-def _as_float16(values: np.ndarray) -> np.ndarray:
-    """Round values of 0 or more, which are overwritten, and stop at the largest float16. Faster than numpy's cast."""
-    # Added to 0.5, a value too small for a normal float16 is left in the low bits as that subnormal float16.
-    subnormal = (values + np.float32(0.5)).view(np.int32)
-    subnormal -= 0x3F000000
-    bits = values.view(np.int32)
-    bits -= (112 << 23) - (1 << 12)
-    bits >>= 13
-    np.maximum(bits, subnormal.clip(0, 1 << 10, out=subnormal), out=bits)
-    return bits.clip(0, 0x7BFF, out=bits).astype(np.uint16).view(np.float16)
