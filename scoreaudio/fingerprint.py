@@ -34,9 +34,8 @@ _MOST_HITS_PER_KEY = 64
 
 def fingerprint(recording: "Recording") -> np.ndarray:
     """`LANDMARK` rows in order of time, about two a second."""
-    blocks = (
-        recording.read(start, start + _BLOCK_SAMPLES) for start in range(0, recording.sample_count, _BLOCK_SAMPLES)
-    )
+    end = (recording.sample_count // _STEP_SAMPLES + _SMOOTHING_STEPS) * _STEP_SAMPLES
+    blocks = (recording.read(start, min(start + _BLOCK_SAMPLES, end)) for start in range(0, end, _BLOCK_SAMPLES))
     steps = (block.reshape(-1, _STEP_SAMPLES) for block in blocks)
     energy = np.concatenate([np.einsum("ij,ij->i", step, step) for step in steps])
     loudness = np.convolve(energy, np.hanning(_SMOOTHING_STEPS).astype(np.float32), "same")

@@ -1,11 +1,14 @@
 """One track's HDF5 file. docs/formats.md gives the layout. Reading needs only numpy and h5py."""
 
+import io
 import json
 import math
+import shutil
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -122,12 +125,20 @@ def write_shard(path: Path, shard: Shard, hcqt_blocks: Iterable[np.ndarray] | No
         "keys": shard.keys,
         "fingerprint": shard.fingerprint,
     }
-    with written_whole(path) as partial, h5py.File(partial, "w", locking=False) as file:
-        write_attributes(file, shard)
+    with written_whole(path) as partial, _FaultKeeper(partial, "w+") as disk, h5py.File(disk, "w") as file:
+        _write_attributes(file, shard)
         for name, array in arrays.items():
             file.create_dataset(name, data=array).attrs["crc32"] = zlib.crc32(array.tobytes())
         if hcqt_blocks is not None:
-            _write_hcqt(file, shard.frames, hcqt_blocks)
+            _write_hcqt(file, shard.frames, takewhile(lambda _: not disk.fault, hcqt_blocks))
+
+
+def copy_shard(source: Path, target: Path, shard: Shard) -> None:
+    """Copy the arrays of `source`, with the attributes of `shard`."""
+    with written_whole(target) as partial:
+        shutil.copyfile(source, partial)
+        with _FaultKeeper(partial, "r+") as disk, h5py.File(disk, "r+") as file:
+            _write_attributes(file, shard)
 
 
 def frame_arrays(shard: Shard) -> dict[str, np.ndarray]:
@@ -138,7 +149,7 @@ def frame_arrays(shard: Shard) -> dict[str, np.ndarray]:
     return {"pitch": pitch, "pitch_class": pitch_class, "valid": valid}
 
 
-def write_attributes(file: h5py.File, shard: Shard) -> None:
+def _write_attributes(file: h5py.File, shard: Shard) -> None:
     alignment = shard.alignment
     lists = {"targets": shard.targets, "audio": shard.audio, "repairs": alignment.repairs}
     file.attrs.update(
@@ -167,6 +178,33 @@ def _write_hcqt(file: h5py.File, frames: int, blocks: Iterable[np.ndarray]) -> N
     if written != frames:
         raise ValueError(f"the HCQT has {written} frames, and the labels have {frames}")
     hcqt.attrs["crc32"] = crc32
+
+
+class _FaultKeeper(io.FileIO):
+    """A file that raises its first write error only at the end of its `with` block. HDF5 crashes on a full disk."""
+
+    fault: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = whole = memoryview(data).cast("B")
+        try:
+            while len(rest) and not self.fault:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.fault = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.fault = self.fault or error
+            return size or 0
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+        if self.fault:
+            raise self.fault
 
 
 def _unless_nan(value: float) -> float | None:

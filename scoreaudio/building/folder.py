@@ -19,7 +19,7 @@ from scoreaudio.building.verification import check_shard
 from scoreaudio.errors import DatasetError
 from scoreaudio.files import PARTIAL_SUFFIX
 from scoreaudio.manifest import MANIFEST_NAME, ManifestRow, read_manifest, row_of, shard_path, write_manifest
-from scoreaudio.shard import Shard, open_shard, read_shard, write_attributes
+from scoreaudio.shard import Shard, copy_shard, open_shard, read_shard
 from scoreaudio.track import Track
 
 STATE_FOLDER = ".scoreaudio"
@@ -107,10 +107,7 @@ class BuildFolder:
         if record.description == _digest(description(track)):
             return Staged(stale, record.row, key)
         shard = replace(read_shard(stale), **description(track))
-        self.staging.mkdir(exist_ok=True)
-        copy = shutil.copyfile(stale, self.staging / uuid.uuid4().hex)
-        with h5py.File(copy, "r+", locking=False) as file:
-            write_attributes(file, shard)
+        copy_shard(stale, copy := self.staging / uuid.uuid4().hex, shard)
         return Staged(copy, row_of(shard), key)
 
     def commit(self, track: Track, staged: Staged) -> None:

@@ -9,13 +9,15 @@ from typing import Any
 
 from scoreaudio.alignment.result import METHOD_VERSION, AlignSettings
 from scoreaudio.errors import ScoreAudioError
+from scoreaudio.hcqt import FEATURES_VERSION, check_hop
 from scoreaudio.timebase import HOP_SAMPLES, RATE_HZ
 from scoreaudio.track import LabelSource, Reader, Track
 
-# Raise this whenever decoding, the HCQT, the label rule or a table's reader changes its result: every track is redone.
+# Raise this whenever the same tables, features and alignment would give another shard: builds then redo every track.
 BUILD_VERSION = 1
 
 METHODS = ("scoreaudio", "synctoolbox")
+_SHORTEST_HOP_SAMPLES = 32
 _ANNOTATION_ROLES = ("score", "notes", "measures", "chords", "keys")
 
 
@@ -28,8 +30,12 @@ class BuildSettings:
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise ScoreAudioError(f"unknown method {self.method!r}; choose {' or '.join(METHODS)}")
-        if not isinstance(self.hop_samples, int) or not 1 <= self.hop_samples <= RATE_HZ:
-            raise ScoreAudioError(f"the hop must be a whole number of samples up to {RATE_HZ}, not {self.hop_samples}")
+        if self.features:
+            check_hop(self.hop_samples)
+        elif not _SHORTEST_HOP_SAMPLES <= self.hop_samples <= RATE_HZ:
+            raise ScoreAudioError(
+                f"the hop must be {_SHORTEST_HOP_SAMPLES} to {RATE_HZ} samples, not {self.hop_samples}"
+            )
 
 
 def input_files(track: Track) -> dict[str, tuple[Path, ...]]:
@@ -54,6 +60,8 @@ class Job:
         recorded = {name: getattr(track, name) for name in names}
         recorded.update(build_version=BUILD_VERSION, hop_samples=self.settings.hop_samples)
         recorded.update(features=self.settings.features)
+        if track.audio:
+            recorded.update(features_version=FEATURES_VERSION)
         if track.label_source == LabelSource.ALIGNED:
             recorded.update(method=self.settings.method, repeats=track.repeats)
         if track.label_source != LabelSource.PUBLISHED or track.own_copy:

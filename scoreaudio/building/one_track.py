@@ -2,6 +2,7 @@
 
 import errno
 import math
+import tempfile
 import traceback
 import uuid
 from contextlib import nullcontext
@@ -13,6 +14,7 @@ import numpy as np
 from scoreaudio.building.job import Job, description
 from scoreaudio.errors import ScoreAudioError
 from scoreaudio.fingerprint import LANDMARK, fingerprint
+from scoreaudio.hcqt import hcqt_blocks
 from scoreaudio.manifest import ManifestRow, row_of
 from scoreaudio.shard import Shard, write_shard
 from scoreaudio.timebase import RATE_HZ
@@ -40,7 +42,12 @@ def stage_track(job: Job, staging: Path) -> Staged | Failure:
     except ScoreAudioError as error:
         return Failure(str(error))
     except OSError as error:
-        return Failure(describe_os_error(error), disk_full=error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))
+        no_room = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        if no_room and error.filename == str(path):
+            return Failure(str(error.strerror), disk_full=True)
+        if no_room:
+            return Failure(f"{error.filename or tempfile.gettempdir()}: {error.strerror}")
+        return Failure(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except MemoryError:
         return Failure("not enough memory; try fewer --jobs")
     except Exception as error:  # a bug that one track meets must not cost the others
@@ -49,15 +56,10 @@ def stage_track(job: Job, staging: Path) -> Staged | Failure:
     return Staged(path, row_of(shard), shard.build_key)
 
 
-def describe_os_error(error: OSError) -> str:
-    return f"{error.filename}: {error.strerror}" if error.filename else str(error)
-
-
 def build_track(job: Job, path: Path) -> Shard:
     """Write the job's shard to `path`, and touch nothing else."""
     from scoreaudio.audio import open_recording
     from scoreaudio.building.labelling import label_track
-    from scoreaudio.hcqt import hcqt_blocks
 
     track, settings = job.track, job.settings
     with open_recording(track.audio, track.start_s, track.end_s) if track.audio else nullcontext() as recording:

@@ -23,6 +23,7 @@ from scoreaudio.track import Track
 
 UNFINISHED = "the build was stopped before this track, or is still running; build again to finish"
 _SAVE_EVERY_S = 10.0
+_TEXT_BYTES_PER_S = {"notes": 200, "measures": 6}  # for a rough length where there is no audio
 
 
 def build(
@@ -67,8 +68,8 @@ def build(
             waiting = sorted(run.clear_the_way(waiting), key=lambda job: -seconds[job.track.id])
             total_s = sum(seconds[job.track.id] for job in waiting)
             if waiting and announce:
-                extent = f": {duration_text(total_s)} of audio, about {size_text(size_bytes)}" if total_s else ""
-                announce(f"Building {counted(len(waiting), 'track')}{extent}.")
+                extent = f"about {duration_text(total_s)} of music and {size_text(size_bytes)} on disk"
+                announce(f"Building {counted(len(waiting), 'track')}: {extent}.")
             if waiting and scheduler:
                 run.collect(run_on_cluster(waiting, target.staging, scheduler), seconds)
             elif waiting:
@@ -139,8 +140,8 @@ class _Run:
         with closing(results), progress_bar("Building", sum(seconds.values()) + len(seconds), "s") as bar:
             for job, result in results:
                 if isinstance(result, Failure) and result.disk_full:
-                    cause = result.message.rpartition(": ")[2]
-                    raise DatasetError(f"{self._target.out}: {cause}; make room, and build again to finish the rest")
+                    advice = "make room, and build again to finish the rest"
+                    raise DatasetError(f"{self._target.out}: {result.message}; {advice}")
                 if isinstance(result, Failure):
                     self._note(job.track, "failed", result.message)
                 elif result.key != job.key():
@@ -201,7 +202,9 @@ def _expected_seconds(track: Track) -> float:
     from scoreaudio.audio import probe_duration_s
 
     if not track.audio:
-        return (track.sample_count or 0) / RATE_HZ
+        role = "notes" if track.notes else "measures"
+        text_bytes = sum(path.stat().st_size for path in input_files(track).get(role, ()))
+        return track.sample_count / RATE_HZ if track.sample_count else text_bytes / _TEXT_BYTES_PER_S[role]
     try:
         return max(0.0, min(probe_duration_s(track.audio), track.end_s or math.inf) - (track.start_s or 0))
     except ScoreAudioError:

@@ -1,7 +1,8 @@
 """What a build tells its user, while it runs and when it ends."""
 
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from scoreaudio.manifest import MANIFEST_NAME, ManifestRow
 from scoreaudio.track import SPLITS
 
 NO_AUDIO = "no audio"
+_MOST_IDS_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,9 @@ class BuildSummary:
     @property
     def failed(self) -> list[ManifestRow]:
         return [row for row in self.rows if row.status == "failed"]
+
+    def failure_messages(self) -> list[str]:
+        return failures_by_cause(self.rows)
 
     def __str__(self) -> str:
         ok = [row for row in self.rows if row.status == "ok"]
@@ -48,6 +53,19 @@ class BuildSummary:
             lines.append(f"Lowest trust: {worst.trust:.2f} for {worst.id}{bar}.")
         lines.append(f"All tracks are listed in {self.out / MANIFEST_NAME}.")
         return "\n".join(lines)
+
+
+def failures_by_cause(rows: Iterable[ManifestRow]) -> list[str]:
+    """One line for each cause, with the ids of the tracks that it stopped."""
+    ids_by_cause = defaultdict(list)
+    for row in rows:
+        if row.status == "failed":
+            ids_by_cause[row.message].append(row.id)
+    lines = []
+    for cause, ids in ids_by_cause.items():
+        more = f" and {len(ids) - _MOST_IDS_NAMED} more" if len(ids) > _MOST_IDS_NAMED else ""
+        lines.append(f"{', '.join(ids[:_MOST_IDS_NAMED])}{more}: {cause}")
+    return lines
 
 
 def progress_bar(title: str, total: float, unit: str) -> Any:

@@ -8,14 +8,17 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from scoreaudio.building.summary import counted, progress_bar
+from scoreaudio.building.summary import counted, failures_by_cause, progress_bar
 from scoreaudio.errors import DatasetError
 from scoreaudio.fingerprint import find_copies
 from scoreaudio.manifest import MANIFEST_NAME, ManifestRow, read_manifest, row_of, shard_path
 from scoreaudio.shard import HCQT_SHAPE, Shard, frame_arrays, open_shard, read_shard
+from scoreaudio.timebase import PITCH_COUNT
 from scoreaudio.track import SPLITS
 
 _BLOCK_ROWS = 8192
+_FRAME_SHAPES = {"pitch": (PITCH_COUNT,), "pitch_class": (12,), "valid": (), "hcqt": HCQT_SHAPE}
+_TABLES = ("notes", "bars", "masked", "chords", "keys", "fingerprint")
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ def verify(out: Path | str) -> Verification:
     out = Path(out)
     rows = read_manifest(out)
     ok = [row for row in rows if row.status == "ok"]
-    faults = [f"{out / MANIFEST_NAME}: {row.id} is not built: {row.message}" for row in rows if row.status == "failed"]
+    faults = [f"{out / MANIFEST_NAME}: not built: {failure}" for failure in failures_by_cause(rows)]
     prints: dict[str, dict[str, np.ndarray]] = {split: {} for split in SPLITS}
     with progress_bar("Verifying", len(ok), "shard") as bar:
         for row in ok:
@@ -69,16 +72,15 @@ def check_shard(path: Path, shard: Shard) -> None:
     with open_shard(path) as file:
         if shard.settings.get("features") and not shard.has_features:
             raise fault("`hcqt` is missing")
-        if shard.has_features and file["hcqt"].shape != (shard.frames, *HCQT_SHAPE):
-            raise fault(f"`hcqt` has the shape {file['hcqt'].shape}, but the audio has {shard.frames} frames")
-        for name, array in file.items():
-            if array is None or ("crc32" in array.attrs and _crc32(array) != array.attrs["crc32"]):
+        for name, row_shape in _FRAME_SHAPES.items():
+            if name in file and file[name].shape != (shard.frames, *row_shape):
+                raise fault(f"`{name}` has the shape {file[name].shape}, but the audio has {shard.frames} frames")
+        for name in [*_TABLES, *_FRAME_SHAPES]:
+            if (name != "hcqt" or shard.has_features) and _crc32(file[name]) != file[name].attrs.get("crc32"):
                 raise fault(f"`{name}` has changed since it was written")
         for name, expected in frame_arrays(shard).items():
             if not np.array_equal(file[name], expected):
                 raise fault(f"`{name}` does not follow from the notes and masks")
-        if shard.has_features and "crc32" not in file["hcqt"].attrs:
-            raise fault("`hcqt` has been replaced since it was written")
 
 
 def _crc32(array: h5py.Dataset) -> int:

@@ -4,8 +4,6 @@ from typing import Any
 
 import click
 
-_MOST_IDS_NAMED = 5
-
 
 def _own_copies(
     _context: click.Context, _option: click.Parameter, values: tuple[str, ...]
@@ -59,12 +57,8 @@ def build(source: str, folder: Path | None, **options: Any) -> None:
     summary = building.build(source, folder, **options, announce=click.echo)
     for warning in summary.warnings:
         click.echo(f"Warning: {warning}", err=True)
-    ids_by_cause: dict[str, list[str]] = {}
-    for row in summary.failed:
-        ids_by_cause.setdefault(row.message, []).append(row.id)
-    for cause, ids in ids_by_cause.items():
-        more = f" and {len(ids) - _MOST_IDS_NAMED} more" if len(ids) > _MOST_IDS_NAMED else ""
-        click.echo(f"Error: {', '.join(ids[:_MOST_IDS_NAMED])}{more}: {cause}", err=True)
+    for message in summary.failure_messages():
+        click.echo(f"Error: {message}", err=True)
     click.echo(summary)
     if summary.failed:
         raise SystemExit(1)
