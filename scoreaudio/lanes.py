@@ -29,16 +29,14 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
 
 
-@intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
+def _load(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=4)
 
     return _lanes(array, types.intp), generate
 
 
-@intrinsic
-def store(_: Any, array: Any, index: Any, values: Any) -> Any:
+def _store(_: Any, array: Any, index: Any, values: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
 
@@ -57,6 +55,8 @@ def _define(function: Callable, instruction: str) -> None:
     overload(function)(lambda left, right: (lambda left, right: apply(left, right)) if left == _lanes else None)
 
 
+load: Any = intrinsic(_load)
+store: Any = intrinsic(_store)
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
