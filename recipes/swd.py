@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from scoreaudio.catalog import RecipeOptions
 from scoreaudio.recipes._annotations import read_chords, read_tidy_notes
+
+from scoreaudio.catalog import RecipeOptions
 from scoreaudio.tables import read_table
 from scoreaudio.track import Reader, Track
 
