@@ -1,0 +1,9 @@
+"""Chord recognition as in section 5 of the paper. See docs/chords.md."""
+
+from scoreaudio.harmony.commands import chords
+from scoreaudio.harmony.corpus import has_chords
+from scoreaudio.harmony.evaluation import ChordResult, ChordTable
+from scoreaudio.harmony.figures import chord_figure
+from scoreaudio.harmony.labelling import lab_text
+
+__all__ = ["ChordResult", "ChordTable", "chord_figure", "chords", "has_chords", "lab_text"]

@@ -1,0 +1,87 @@
+"""Chord labels for a recording that has no annotations."""
+
+from pathlib import Path
+
+import numpy as np
+
+from scoreaudio.audio import Recording
+from scoreaudio.errors import DatasetError
+from scoreaudio.files import written_whole
+from scoreaudio.harmony import features, hmm
+from scoreaudio.harmony.corpus import Corpus
+from scoreaudio.harmony.folds import held_out
+from scoreaudio.harmony.recogniser import Recogniser, tuned_recognisers
+from scoreaudio.harmony.vocabulary import Vocabulary
+from scoreaudio.note_files import jams_annotation, jams_text
+from scoreaudio.records import SPAN
+from scoreaudio.tables import table_text
+from scoreaudio.timebase import RATE_HZ
+from scoreaudio.tuning import estimate_tuning_cents
+
+LABEL_SUFFIXES = (".lab", ".jams", ".csv")
+_TEMPLATE_SETTINGS = hmm.Settings(compression=1.0, filter_frames=3, change_probability=1e-6)
+_SILENT_BELOW_DB = -50  # from the loudest frame
+_SHORTEST_SILENCE_FRAMES = 5
+
+
+def label_recording(
+    recording: Recording, kind: str, vocabulary: Vocabulary, train: Corpus | None, run: Path | None
+) -> np.ndarray:
+    """`SPAN` rows that cover the recording, with `N` where it is silent. Without `train`, chords are templates."""
+    if train is None:
+        recogniser = Recogniser(vocabulary, _TEMPLATE_SETTINGS, hmm.emission_weights(vocabulary))
+    else:
+        fold = held_out(train.tracks, range(len(train.tracks)), [])
+        if not fold.train:
+            raise DatasetError(f"{train.folder}: has chords for one work; it takes one to train and one to validate")
+        truth = [track.states(vocabulary) for track in train.tracks]
+        [recogniser] = tuned_recognisers(kind, train.features(kind), truth, vocabulary, [fold])
+
+    if kind == "cnn" and run:
+        from scoreaudio.training import load_model
+
+        model = load_model(run)
+        activations = model.recording_activations(recording)
+        chroma = features.network_features(activations, model.settings.hop_samples, recording.sample_count)
+    else:
+        chroma = features.signal_features(kind, recording, estimate_tuning_cents(recording))
+
+    if train is None:
+        # Templates know no noise floor, which would otherwise favour chords of four notes over those of three.
+        chroma = np.maximum(chroma - np.median(chroma, axis=1, keepdims=True), 0)
+    states = np.where(_silent_frames(recording), -1, recogniser.states(chroma))
+    changes = np.flatnonzero(np.diff(states)) + 1
+    edges_s = np.r_[0, (changes - 0.5) * features.CHORD_HOP_SAMPLES / RATE_HZ, recording.duration_s]
+    spans = np.zeros(len(changes) + 1, SPAN)
+    spans["start"], spans["end"] = edges_s[:-1], edges_s[1:]
+    spans["label"] = np.array([*vocabulary.labels, "N"])[states[np.r_[0, changes]]]
+    return spans
+
+
+def lab_text(spans: np.ndarray) -> str:
+    return "".join(f"{start_s:.3f}\t{end_s:.3f}\t{label.decode()}\n" for start_s, end_s, label in spans.tolist())
+
+
+def write_labels(spans: np.ndarray, path: Path, title: str) -> None:
+    """In the format that the suffix names, one of `LABEL_SUFFIXES`."""
+    suffix, labels = path.suffix.lower(), np.char.decode(spans["label"]).tolist()
+    if suffix == ".jams":
+        text = jams_text([jams_annotation("chord", spans, labels)], spans["end"][-1], title)
+    elif suffix == ".csv":
+        rows = zip(spans["start"].round(3).tolist(), spans["end"].round(3).tolist(), labels, strict=True)
+        text = table_text(["start", "end", "chord"], rows, ";")
+    else:
+        text = lab_text(spans)
+    with written_whole(path) as partial:
+        partial.write_bytes(text.encode())
+
+
+def _silent_frames(recording: Recording) -> np.ndarray:
+    hop = features.CHORD_HOP_SAMPLES
+    starts = np.arange(features.chord_frames(recording.sample_count)) * hop - hop // 2
+    power = np.array([recording.read(start, start + hop).var() for start in starts.tolist()])
+    silent = power < power.max() * 10 ** (_SILENT_BELOW_DB / 10)
+    # A short rest belongs to the chord around it.
+    for first, stop in np.flatnonzero(np.diff(np.r_[False, silent, False])).reshape(-1, 2):
+        silent[first:stop] = stop - first >= _SHORTEST_SILENCE_FRAMES
+    return silent
