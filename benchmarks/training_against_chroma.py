@@ -1,0 +1,54 @@
+"""Train with the defaults on rendered piano and a little real music, then test on voice and piano from 1933.
+
+python benchmarks/training_against_chroma.py DATA [--minutes 10]
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import librosa
+import numpy as np
+from training_data import build_cases, build_songs, run_command
+
+from scoreaudio.shard import read_shard
+from scoreaudio.timebase import HOP_SAMPLES, RATE_HZ
+from scoreaudio.training import load_model
+from scoreaudio.training.evaluation import text_table
+from scoreaudio.training.metrics import Tally
+
+
+def cqt_chroma(shard: Path) -> np.ndarray:
+    samples = librosa.load(read_shard(shard).audio[0], sr=RATE_HZ)[0]
+    return librosa.feature.chroma_cqt(y=samples, sr=RATE_HZ, hop_length=HOP_SAMPLES).T
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument("--true-notes", action="store_true", help="train on the cases' truth, not on aligned scores")
+    parser.add_argument("--keep", type=Path, help="a new folder for the shards and the run")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        work = args.keep or Path(scratch)
+        cases, songs = build_cases(args.data, work, args.true_notes), build_songs(args.data, work)
+        seconds = run_command("train", cases, "--minutes", args.minutes, "-o", work / "run")
+        model = load_model(work / "run")
+        tallies = {name: (Tally(), Tally()) for name in [*(song.id for song in songs), "overall"]}
+        for song in songs:
+            for i, activations in enumerate([model.shard_activations(song), cqt_chroma(song.path)]):
+                for name in song.id, "overall":
+                    tallies[name][i].add(activations, song.read("pitch_class"))
+    rows = [
+        (name, ours.measures().f_measure, chroma.measures(chroma.best_threshold()).f_measure, chroma.best_threshold())
+        for name, (ours, chroma) in tallies.items()
+    ]
+    print(text_table(("song", "F at 0.5", "CQT chroma's best F", "its threshold"), rows))
+    print(f"`scoreaudio train` took {seconds:.1f} s of the {60 * args.minutes:.0f} s allowed")
+    sys.exit(0 if all(row[1] > row[2] for row in rows) and seconds <= 60 * args.minutes else "the target is missed")
+
+
+if __name__ == "__main__":
+    main()

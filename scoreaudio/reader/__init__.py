@@ -1,0 +1,8 @@
+"""Batches from built datasets, for any trainer. Needs only numpy and h5py. See docs/reader.md."""
+
+from scoreaudio.reader.batches import Batch, Excerpts, Windows
+from scoreaudio.reader.corpus import Corpus
+from scoreaudio.reader.tracks import StoredTrack
+from scoreaudio.reader.transforms import Augmentation, compress
+
+__all__ = ["Augmentation", "Batch", "Corpus", "Excerpts", "StoredTrack", "Windows", "compress"]

@@ -1,0 +1,109 @@
+"""Read a shard's frames straight from their place in the file.
+
+HDF5 is consulted once, for the offsets. No file stays open, so there is nothing to go wrong in a forked or spawned
+worker, and no limit on the number of shards.
+"""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from scoreaudio.errors import DatasetError
+from scoreaudio.shard import HCQT_SHAPE, open_shard
+from scoreaudio.timebase import PITCH_COUNT
+
+BINS, HARMONICS = HCQT_SHAPE
+BINS_PER_SEMITONE = BINS // PITCH_COUNT
+TARGET_SIZES = {"pitch_class": 12, "pitch": PITCH_COUNT}
+
+_ROWS = {
+    "hcqt": (np.dtype("f2"), HCQT_SHAPE),
+    "valid": (np.dtype("u1"), ()),
+    **{name: (np.dtype("u1"), (size,)) for name, size in TARGET_SIZES.items()},
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """What tells whether two tracks hold the same music."""
+
+    work: str
+    audio_key: str  # the audio files' checksums and the part used; empty if unknown
+    fingerprint: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class StoredTrack:
+    """One shard, ready to be read."""
+
+    path: Path
+    id: str
+    dataset: str
+    split: str
+    targets: tuple[str, ...]
+    frames: int
+    hop_samples: int
+    origin: Origin
+    offsets: Mapping[str, int]  # of each array's first byte; empty if the shard has no features
+    stamp: tuple[int, int]
+
+    @classmethod
+    def open(cls, path: Path | str) -> "StoredTrack":
+        path = Path(path).absolute()
+        with open_shard(path) as file:
+            attributes = file.attrs
+            arrays = {name: file[name] for name in _ROWS} if "hcqt" in file else {}
+            frames = len(file["valid"])
+            offsets = {name: array.id.get_offset() for name, array in arrays.items()}
+            for name, array in arrays.items():
+                dtype, row_shape = _ROWS[name]
+                if offsets[name] is None or array.dtype != dtype or array.shape != (frames, *row_shape):
+                    raise ValueError(f"`{name}` is not an uncompressed {dtype} array of shape {(frames, *row_shape)}")
+            checksums = json.loads(attributes["checksums"]).get("audio")
+            audio_key = f"{checksums} {attributes['audio_start_s']} {attributes['audio_end_s']}" if checksums else ""
+            return cls(
+                path=path,
+                id=attributes["id"],
+                dataset=attributes["dataset"],
+                split=attributes["split"],
+                targets=tuple(attributes["targets"]),
+                frames=frames,
+                hop_samples=int(attributes["hop_samples"]),
+                origin=Origin(attributes["work"], audio_key, file["fingerprint"][:]),
+                offsets=offsets,
+                stamp=_stamp(path.stat()),
+            )
+
+    def read(self, name: str, start: int = 0, stop: int | None = None) -> np.ndarray:
+        """Frames of `hcqt`, `pitch`, `pitch_class` or `valid`, with zeros before and after the track."""
+        rows = empty_rows(name, (self.frames if stop is None else stop) - start)
+        self.read_into((name, start, rows))
+        return rows
+
+    def read_into(self, *requests: tuple[str, int, np.ndarray]) -> None:
+        """For each (array's name, first frame, contiguous rows), fill the rows."""
+        if not self.offsets:
+            raise DatasetError(f"{self.path}: has no HCQT; build it again without --no-features")
+        with self.path.open("rb", buffering=0) as file:
+            if _stamp(os.fstat(file.fileno())) != self.stamp:
+                raise DatasetError(f"{self.path}: was rebuilt while it was being read; start again")
+            for name, start, rows in requests:
+                if start < 0 or start + len(rows) > self.frames:
+                    rows.fill(0)
+                    rows, start = rows[max(0, -start) : max(0, self.frames - start)], max(0, start)
+                file.seek(self.offsets[name] + start * rows.strides[0])
+                if (count := file.readinto(rows.data)) != rows.nbytes:
+                    raise DatasetError(f"{self.path}: gave {count} of {rows.nbytes} bytes of `{name}`")
+
+
+def empty_rows(name: str, *counts: int) -> np.ndarray:
+    dtype, row_shape = _ROWS[name]
+    return np.empty((*counts, *row_shape), dtype)
+
+
+def _stamp(status: os.stat_result) -> tuple[int, int]:
+    return status.st_size, status.st_mtime_ns

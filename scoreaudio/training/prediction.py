@@ -1,0 +1,38 @@
+"""Apply a run to a recording."""
+
+from pathlib import Path
+
+import numpy as np
+
+from scoreaudio.errors import ScoreAudioError
+from scoreaudio.files import written_whole
+from scoreaudio.training.figures import PICTURE_SUFFIXES, write_activations
+from scoreaudio.training.runs import load_model
+
+
+def predict(
+    run: Path | str,
+    audio: Path | str,
+    out: Path | str | None = None,
+    *,
+    picture: Path | str | None = None,
+    device: str = "auto",
+) -> np.ndarray:
+    """Activations from 0 to 1, float32: (frames, 12) from C to B, or (frames, 72) if the run learnt pitches.
+
+    The frames are those of the shards that the run learnt from. `out` gets them as .npy.
+    """
+    from scoreaudio.audio import open_recording
+
+    for path, suffixes in (out, (".npy",)), (picture, PICTURE_SUFFIXES):
+        if path is not None and Path(path).suffix.lower() not in suffixes:
+            raise ScoreAudioError(f"{path}: the name must end in {' or '.join(suffixes)}")
+    model = load_model(run, device)
+    with open_recording(Path(audio)) as recording:
+        activations = model.recording_activations(recording)
+    if out is not None:
+        with written_whole(Path(out)) as partial, partial.open("wb") as file:
+            np.save(file, activations)
+    if picture is not None:
+        write_activations(Path(picture), activations, model.settings.hop_samples, Path(audio).name)
+    return activations

@@ -1,0 +1,90 @@
+"""What a run trains, and how. Stored in its checkpoints."""
+
+from dataclasses import dataclass
+
+from scoreaudio.errors import DatasetError
+from scoreaudio.reader.tracks import TARGET_SIZES
+from scoreaudio.timebase import HOP_SAMPLES
+
+
+@dataclass(frozen=True)
+class Architecture:
+    channels: tuple[int, int, int, int] = (20, 20, 10, 1)  # the paper's N0 to N3
+    inception_sizes: tuple[int, ...] = ()
+    depth: int = 1  # prefilters in a row
+    residual: bool = False
+    patchwise: bool = True
+
+
+DEFAULT_MODEL = "Convolutional"
+ARCHITECTURES = {
+    DEFAULT_MODEL: Architecture(patchwise=False),
+    "Basic": Architecture(),
+    "BasicLast10": Architecture((20, 20, 10, 10)),
+    "Wide": Architecture((100, 100, 50, 5)),
+    "WideInception": Architecture((100, 100, 50, 5), inception_sizes=(3, 9, 15, 27)),
+    "Deep": Architecture(depth=5),
+    "DeepResNet": Architecture(depth=5, residual=True),
+}
+_CONVOLUTIONAL_DEFAULTS = {
+    "augment": True,
+    "learning_rate": 3e-3,
+    "batch_size": 4,
+    "excerpt_frames": 128,
+    "epoch_steps": 1000,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The defaults here are the paper's; `for_model` has those of the convolutional model."""
+
+    model: str = "Basic"
+    target: str = "pitch_class"
+    hop_samples: int = HOP_SAMPLES
+    context: int = 75  # frames
+    prefilter: int = 15  # bins, and frames at the usual hop
+    mix: bool = False
+    augment: bool = False
+    seed: int = 0
+    learning_rate: float = 1e-3
+    batch_size: int = 25
+    excerpt_frames: int = 1  # labelled frames in each example
+    epoch_steps: int = 4000
+
+    def __post_init__(self) -> None:
+        if self.model not in ARCHITECTURES:
+            raise DatasetError(f"unknown model {self.model!r}; choose from {', '.join(ARCHITECTURES)}")
+        if self.target not in TARGET_SIZES:
+            raise DatasetError(f"unknown target {self.target!r}; choose {' or '.join(TARGET_SIZES)}")
+        for name, largest in ("context", 1001), ("prefilter", 101):
+            if getattr(self, name) not in range(1, largest + 1, 2):
+                raise DatasetError(f"the {name} must be an odd number up to {largest}, not {getattr(self, name)}")
+        for name in "hop_samples", "learning_rate", "batch_size", "excerpt_frames", "epoch_steps":
+            if not getattr(self, name) > 0:
+                raise DatasetError(f"{name} must be above 0, not {getattr(self, name)}")
+        if ARCHITECTURES[self.model].inception_sizes and self.prefilter != Settings.prefilter:
+            raise DatasetError(f"{self.model} has prefilters of four fixed sizes, so their size cannot be set")
+
+    @classmethod
+    def for_model(cls, model: str = DEFAULT_MODEL, hop_samples: int = HOP_SAMPLES, **chosen: object) -> "Settings":
+        """A model's defaults, with the context kept at the paper's 1.3 seconds, overridden by what is `chosen`."""
+        model = model_name(model)
+        defaults: dict = {"context": _frames_like(cls.context, hop_samples)}
+        if model == DEFAULT_MODEL:
+            defaults |= _CONVOLUTIONAL_DEFAULTS
+        return cls(model=model, hop_samples=hop_samples, **(defaults | chosen))
+
+    def frames_like(self, frames: int) -> int:
+        """The odd number of frames that lasts about as long as `frames` do at the usual hop."""
+        return _frames_like(frames, self.hop_samples)
+
+
+def model_name(typed: str) -> str:
+    """The model's name as the paper writes it, whatever its case and hyphens."""
+    plain = typed.replace("-", "").replace("_", "").lower()
+    return next((name for name in ARCHITECTURES if name.lower() == plain), typed)
+
+
+def _frames_like(frames: int, hop_samples: int) -> int:
+    return frames * HOP_SAMPLES // hop_samples // 2 * 2 + 1
