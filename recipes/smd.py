@@ -8,14 +8,14 @@ from scoreaudio.recipes._annotations import tidied
 
 from scoreaudio.catalog import RecipeOptions
 from scoreaudio.records import make_notes
-from scoreaudio.score import READER_VERSION, read_score
+from scoreaudio.score import read_score
 from scoreaudio.track import Reader, Repaired, Track
 
 
 def describe(tracks: list[Track], root: Path, options: RecipeOptions) -> Iterator[Track]:
     for track in tracks:
         midi = root / "midi" / f"{track.id}.mid"
-        yield replace(track, notes=Reader(read_performance, (midi,), {"pedal": bool(options.pedal)}, READER_VERSION))
+        yield replace(track, notes=Reader(read_performance, (midi,), {"pedal": options.pedal is not False}))
 
 
 def read_performance(path: Path, pedal: bool) -> Repaired:

@@ -9,9 +9,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from scoreaudio.recipes._annotations import read_chords, read_tidy_notes
 
 from scoreaudio.catalog import RecipeOptions
+from scoreaudio.score import Score, read_score
 from scoreaudio.tables import read_table
 from scoreaudio.track import Reader, Track
 
@@ -34,7 +36,7 @@ def describe(tracks: list[Track], root: Path, options: RecipeOptions) -> Iterato
         known = track.id in sung and track.work in written
         yield replace(
             track,
-            score=root / "01_RawData" / "score_midi" / f"{track.work}.mid",
+            score=Reader(read_song, (root / "01_RawData" / "score_midi" / f"{track.work}.mid",)),
             notes=None if track.work == _LATE_NOTES else notes,
             measures=annotations / "ann_audio_measure" / name,
             chords=Reader(read_chords, (annotations / "ann_audio_chord" / name,)),
@@ -42,6 +44,14 @@ def describe(tracks: list[Track], root: Path, options: RecipeOptions) -> Iterato
             transposition=(sung[track.id] - written[track.work] + 6) % 12 - 6 if known else None,
             repairs=track.repairs + _REPAIRS.get(track.work, ()),
         )
+
+
+def read_song(path: Path) -> Score:
+    """With the instruments' names as in the published notes: `voice` and `piano`."""
+    score = read_score(path)
+    notes = score.written_notes.copy()
+    notes["instrument"] = np.char.lower(notes["instrument"])
+    return replace(score, written_notes=notes)
 
 
 def _tonics(path: Path, *id_columns: str) -> dict[str, int]:

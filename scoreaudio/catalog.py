@@ -30,7 +30,7 @@ def datasets() -> list[Release]:
 
 def overview(releases: Sequence[Release]) -> str:
     """A table with a line for each dataset."""
-    rows = [("name", "title", "tracks", "with audio", "download", "labels", "licence")]
+    rows: list[tuple[str, ...]] = [("name", "title", "tracks", "with audio", "download", "labels", "licence")]
     for release in releases:
         counts = map(str, _track_counts(release))
         licence = release.licence.partition(" (")[0]

@@ -5,14 +5,17 @@ from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
+from scoreaudio.recipes.smd import read_performance
 from scoreaudio.recipes.war import read_fitted_notes
 from stand_ins import arrays
 
 import scoreaudio
 from scoreaudio.catalog import RecipeOptions, dataset_tracks
 from scoreaudio.errors import DatasetError
+from scoreaudio.labels import frame_labels
 from scoreaudio.manifest import read_manifest
 from scoreaudio.measures import read_measures
+from scoreaudio.note_files import read_notes
 from scoreaudio.releases import read_release
 from scoreaudio.shard import read_shard
 
@@ -37,6 +40,8 @@ def test_swd_gives_all_tracks_with_chords_and_keys(swd):
     assert Counter(shard.label_source for shard in swd.values()) == {"published": 204, "measures": 9, "aligned": 3}
     assert all(len(shard.chords) and len(shard.keys) for shard in swd.values())
     assert all((shard.alignment.notes["end"] > shard.alignment.notes["start"]).all() for shard in swd.values())
+    instruments = {name for shard in swd.values() for name in shard.alignment.notes["instrument"].tolist()}
+    assert instruments == {b"voice", b"piano"}
     sung = [-2, -2, -3, -3, 0, -2, -2, -2, -2, -1, -2, 0, -3, -1, -1, -1, 0, 0, 0, -2, 0, -1, -2, -2]
     assert [shard.alignment.transposition for shard in swd.values() if shard.version == "HU33"] == sung
     assert swd["Schubert_D911-06_HU33"].keys["label"][0] == b"D:min"
@@ -109,7 +114,7 @@ def test_mun_work_ids_tell_apart_what_the_metadata_does(real_data):
 
 def test_smd_notes_equal_the_releases_own_tables(real_data):
     folder = real_data / "datasets/smd"
-    tracks = dataset_tracks("smd", folder, RecipeOptions(features=False))
+    tracks = dataset_tracks("smd", folder, RecipeOptions(features=False, pedal=False))
     assert sorted(track.id for track in tracks) == sorted(path.stem for path in folder.glob("midi/*.mid"))
     for track in tracks:
         if any(name in track.id for name in ("BWV849-01", "WoO080", "Leggierezza")):
@@ -121,3 +126,17 @@ def test_smd_notes_equal_the_releases_own_tables(real_data):
             assert ours["pitch"].tolist() == rows[:, 0].tolist()
             assert ours["start"] == pytest.approx(rows[:, 1], abs=0.002)
             assert ours["end"] == pytest.approx(rows[:, 1] + rows[:, 2], abs=0.002)
+
+
+@pytest.mark.parametrize("work", ["Chopin_Op028-04", "Chopin_Op028-11"])
+def test_smd_pedalled_lengths_are_nearer_to_the_written_ones(real_data, work):
+    written = read_notes(real_data / "bench/cases/disklavier" / work / "truth.csv")
+    (midi,) = (real_data / "datasets/smd/midi").glob(f"{work}_*.mid")
+    frames = round(written["end"].max() * 57)
+    released, held = (
+        np.count_nonzero(
+            frame_labels(read_performance(midi, pedal).value, frames)[0] != frame_labels(written, frames)[0]
+        )
+        for pedal in (False, True)
+    )
+    assert held < released

@@ -195,13 +195,13 @@ def test_work_ids_hold_across_datasets():
     assert not held_out & {whole_work(track.work) for tracks in works.values() for track in tracks.values()}
 
 
-def test_smd_holds_notes_under_the_pedal_only_on_request(tmp_path):
+def test_smd_holds_notes_under_the_pedal_unless_told_not_to(tmp_path):
     stand_in = stand_ins.smd(tmp_path)
-    released = built("smd", stand_in, tmp_path).alignment
+    released = built("smd", stand_in, tmp_path, pedal=False).alignment
     assert released.repairs == (f"Dropped {len(stand_in.notes)} notes that were listed twice.",)
     assert np.sort(released.notes["end"]) == pytest.approx(np.sort(stand_in.notes["end"]), abs=1e-3)
 
-    held = built("smd", stand_in, tmp_path, pedal=True).alignment.notes
+    held = built("smd", stand_in, tmp_path).alignment.notes
     assert (held["end"] >= released.notes["end"]).all()
     assert np.count_nonzero(np.isclose(held["end"], 4)) > 3
 
