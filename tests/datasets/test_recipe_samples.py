@@ -129,14 +129,11 @@ def test_smd_notes_equal_the_releases_own_tables(real_data):
 
 
 @pytest.mark.parametrize("work", ["Chopin_Op028-04", "Chopin_Op028-11"])
-def test_smd_pedalled_lengths_are_nearer_to_the_written_ones(real_data, work):
+def test_smd_pedalled_labels_have_the_higher_f_measure_against_written_lengths(real_data, work):
     written = read_notes(real_data / "bench/cases/disklavier" / work / "truth.csv")
     (midi,) = (real_data / "datasets/smd/midi").glob(f"{work}_*.mid")
     frames = round(written["end"].max() * 57)
-    released, held = (
-        np.count_nonzero(
-            frame_labels(read_performance(midi, pedal).value, frames)[0] != frame_labels(written, frames)[0]
-        )
-        for pedal in (False, True)
-    )
-    assert held < released
+    truth = frame_labels(written, frames)[0]
+    rolls = (frame_labels(read_performance(midi, pedal).value, frames)[0] for pedal in (False, True))
+    released_f, held_f = (2 * (roll & truth).sum() / (roll.sum() + truth.sum()) for roll in rolls)
+    assert held_f > released_f
