@@ -1,14 +1,15 @@
 """The table of a built dataset's tracks. A shard belongs to the dataset only if its row here says "ok"."""
 
 import csv
+import math
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from scoreaudio.errors import DatasetError
-from scoreaudio.files import written_whole
+from scoreaudio.errors import DatasetError, TableError
 from scoreaudio.shard import Shard
+from scoreaudio.tables import Table, write_table
 from scoreaudio.track import id_fault
 
 FORMAT_VERSION = 1
@@ -73,8 +74,8 @@ def row_of(shard: Shard) -> ManifestRow:
 
 
 def write_manifest(out: Path, rows: Iterable[ManifestRow]) -> None:
-    with written_whole(out / MANIFEST_NAME) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([[*_COLUMNS, "format_version"], *([*astuple(row), FORMAT_VERSION] for row in rows)])
+    cells = ([*(getattr(row, name) for name in _COLUMNS), FORMAT_VERSION] for row in rows)
+    write_table(out / MANIFEST_NAME, [*_COLUMNS, "format_version"], cells)
 
 
 def read_manifest(out: Path | str) -> list[ManifestRow]:
@@ -83,24 +84,43 @@ def read_manifest(out: Path | str) -> list[ManifestRow]:
     if not path.is_file():
         raise DatasetError(f"{out}: not a built dataset, since it has no {MANIFEST_NAME}; run `scoreaudio build` first")
     try:
+        table = _read_utf8_table(path)
+        if (version := table.integers("format_version").max(initial=0)) > FORMAT_VERSION:
+            raise DatasetError(
+                f"{path}: has format {version}, and this release reads up to {FORMAT_VERSION}; upgrade scoreaudio"
+            )
+        rows = [
+            ManifestRow(**dict(zip(_COLUMNS, cells, strict=True)))
+            for cells in zip(*(_column(table, name) for name in _COLUMNS), strict=True)
+        ]
+        seen = set()
+        for index, row in enumerate(rows):
+            if fault := id_fault(row.id):
+                raise table.error(index, fault)
+            if row.id in seen:
+                raise table.error(index, f"the id {row.id!r} is repeated")
+            if row.status not in STATUSES:
+                raise table.error(index, f"the status {row.status!r} is none of {', '.join(STATUSES)}")
+            seen.add(row.id)
+    except TableError as error:
+        raise DatasetError(f"{error}; this is not a manifest as scoreaudio writes it") from error
+    return rows
+
+
+def _read_utf8_table(path: Path) -> Table:
+    """`read_table` would need a library to guess the encoding."""
+    try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            table = csv.DictReader(file)
-            if not {"id", "status", "format_version"} <= set(table.fieldnames or ()):
-                raise ValueError("the columns id, status and format_version are not all there")
-            return [_parse(cells, path) for cells in table]
-    except (ValueError, TypeError, csv.Error) as error:
-        raise DatasetError(f"{path}:{table.line_num}: not a manifest as scoreaudio writes it ({error})") from error
+            header, *rows = filter(None, csv.reader(file))
+        columns = {name: cells for name, *cells in zip(header, *rows, strict=True)}
+    except (ValueError, csv.Error):
+        raise TableError(f"{path}: is empty, cut off or not comma-separated UTF-8") from None
+    if "format_version" not in columns:
+        raise TableError(f"{path}:1: no column named 'format_version'")
+    return Table(path, dict(columns), range(2, len(rows) + 2))
 
 
-def _parse(cells: dict[str, str], path: Path) -> ManifestRow:
-    if (version := int(cells["format_version"] or "")) > FORMAT_VERSION:
-        raise DatasetError(
-            f"{path}: has format {version}, and this release reads up to {FORMAT_VERSION}; upgrade scoreaudio"
-        )
-    values: dict[str, Any] = {name: _NUMBERS.get(name, str)(cells[name]) for name in _COLUMNS if cells.get(name)}
-    row = ManifestRow(**values)
-    if fault := id_fault(row.id):
-        raise ValueError(fault)
-    if row.status not in STATUSES:
-        raise ValueError(f"unknown status {row.status!r}")
-    return row
+def _column(table: Table, name: str) -> list[Any]:
+    if name not in _NUMBERS:
+        return table.text(name)
+    return [None if math.isnan(value) else _NUMBERS[name](value) for value in table.numbers(name, math.nan).tolist()]

@@ -2,23 +2,32 @@
 
 import hashlib
 import math
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
+import numpy as np
+
+from scoreaudio.fingerprint import find_copies
 from scoreaudio.track import SPLITS, Track
 
 HELD_OUT_SHARE = 0.1  # of the works, for validation and again for test
 
 
-def assign_splits(tracks: Sequence[Track], sha256: Mapping[Path, str] | None = None) -> list[Track]:
+def assign_splits(
+    tracks: Sequence[Track], sha256: Mapping[Path, str] | None = None, copies: Iterable[tuple[str, str]] = ()
+) -> list[Track]:
     """The tracks, each with a work and a split. Those that they name already are kept.
 
     Tracks stay together if they share a work's name, a score, notes or a recording. `sha256` has the checksums of
-    their files, by which copies are known. The result depends on neither the order nor the place of the files.
+    their files, and `copies` has pairs of ids whose different files hold one recording. The result depends on neither
+    the order of the tracks nor the place of their files.
     """
-    groups = _linked(tracks, sha256 or {})
+    groups = _linked(tracks, sha256 or {}, copies)
     names = [_work_name(tracks, group, sha256 or {}) for group in groups]
     # A track without a split joins the most held-out one that its work already has.
     given = [max((tracks[i].split for i in group), key=_held_out_rank) for group in groups]
@@ -53,14 +62,36 @@ def split_works(works: Iterable[str], present: Iterable[str] = ()) -> dict[str, 
     return splits
 
 
-def straddling(tracks: Sequence[Track], sha256: Mapping[Path, str]) -> list[tuple[Track, Track]]:
-    """Pairs of tracks that hold the same stretch of a recording and lie in different splits."""
-    used = [track for track in tracks if track.split in SPLITS]
-    return [(used[i], used[j]) for i, j in _overlapping(used, sha256) if used[i].split != used[j].split]
+def copies_across_splits(splits: Mapping[str, str], fingerprints: Mapping[str, np.ndarray]) -> set[tuple[str, str]]:
+    """Pairs of ids that hold the same recording but lie in different splits, the more held-out one first."""
+    ids = [[name for name in fingerprints if splits[name] == split] for split in reversed(SPLITS)]
+    return {
+        (firsts[i], seconds[j])
+        for firsts, seconds in combinations(ids, 2)
+        for i, j in find_copies([fingerprints[name] for name in firsts], [fingerprints[name] for name in seconds])
+    }
+
+
+def copies_to_join(
+    tracks: Sequence[Track], sha256: Mapping[Path, str], fingerprints: Mapping[str, np.ndarray]
+) -> list[tuple[str, str]]:
+    """The `copies` with which `assign_splits` leaves no recording on two sides, but for splits that were given."""
+    copies: set[tuple[str, str]] = set()
+    while True:
+        splits = {track.id: track.split for track in assign_splits(tracks, sha256, copies)}
+        if not (further := copies_across_splits(splits, fingerprints) - copies):
+            return sorted(copies)
+        copies |= further
 
 
 def _held_out_rank(split: str) -> int:
     return SPLITS.index(split) if split in SPLITS else -1
+
+
+def _words(name: str) -> tuple[str, ...]:
+    """Equal for names that differ only in letter case, accents, spaces and punctuation."""
+    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name).casefold())
+    return tuple(re.findall(r"\d+|[^\W\d_]+", plain)) or (name,)
 
 
 def _content(source: object, sha256: Mapping[Path, str]) -> str | None:
@@ -75,7 +106,7 @@ def _work_name(tracks: Sequence[Track], group: list[int], sha256: Mapping[Path, 
     return f"work-{hashlib.sha256(content.encode()).hexdigest()[:12]}"
 
 
-def _linked(tracks: Sequence[Track], sha256: Mapping[Path, str]) -> list[list[int]]:
+def _linked(tracks: Sequence[Track], sha256: Mapping[Path, str], copies: Iterable[tuple[str, str]]) -> list[list[int]]:
     """The indices of the tracks, in groups that must stay together."""
     leader = list(range(len(tracks)))
 
@@ -88,11 +119,13 @@ def _linked(tracks: Sequence[Track], sha256: Mapping[Path, str]) -> list[list[in
     # One file may hold a whole concert. Its parts are separate works only if all of them say so.
     unnamed = {_content(path, sha256) for track in tracks if not track.work for path in track.audio}
     first_with: dict[Hashable, int] = {}
-    links = list(_overlapping(tracks, sha256))
+    index = {track.id: i for i, track in enumerate(tracks)}
+    links = [(index[first], index[second]) for first, second in copies if first in index and second in index]
+    links += _overlapping(tracks, sha256)
     for i, track in enumerate(tracks):
         marks: list[Hashable] = [_content(track.score, sha256), _content(track.notes, sha256)]
         marks += unnamed & {_content(path, sha256) for path in track.audio}
-        marks.append(("work", " ".join(track.work.casefold().split())) if track.work else None)
+        marks.append(_words(track.work) if track.work else None)
         marks.append(track.score.parent / track.score.stem if isinstance(track.score, Path) else None)  # other formats
         links += [(i, first_with.setdefault(mark, i)) for mark in marks if mark]
     for i, j in links:

@@ -1,7 +1,5 @@
 """The output folder. Only the build that holds its lock changes it, and only files that a build wrote."""
 
-import hashlib
-import json
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
@@ -10,9 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import h5py
+import numpy as np
 from filelock import FileLock, Timeout
 
-from scoreaudio.building.job import description
+from scoreaudio.building.job import description, digest
 from scoreaudio.building.ledger import Ledger, ShardRecord, shard_stamp
 from scoreaudio.building.one_track import Staged
 from scoreaudio.building.verification import check_shard
@@ -80,7 +79,7 @@ class BuildFolder:
     def current_row(self, track: Track, key: str) -> ManifestRow | None:
         """The track's row, if its shard is in place and needs no change."""
         record = self._record(track.id, shard_path(self.out, track.id), key)
-        return record.row if record and record.description == _digest(description(track)) else None
+        return record.row if record and record.description == digest(description(track)) else None
 
     def obstacle(self, track_id: str) -> str | None:
         """Why the track's shard cannot be put in its place, if it cannot."""
@@ -104,7 +103,7 @@ class BuildFolder:
         stale = self.stale_path(track.id)
         if not (record := self._record(track.id, stale, key)):
             return None
-        if record.description == _digest(description(track)):
+        if record.description == digest(description(track)):
             return Staged(stale, record.row, key)
         shard = replace(read_shard(stale), **description(track))
         copy_shard(stale, copy := self.staging / uuid.uuid4().hex, shard)
@@ -118,8 +117,12 @@ class BuildFolder:
         if self._is_ours(track.id, stale):
             stale.unlink()
         self.ledger.shards[track.id] = ShardRecord(
-            shard_stamp(path), staged.key, _digest(description(track)), staged.row
+            shard_stamp(path), staged.key, digest(description(track)), staged.row
         )
+
+    def fingerprint(self, track_id: str) -> np.ndarray:
+        with open_shard(shard_path(self.out, track_id)) as file:
+            return file["fingerprint"][:]
 
     def save(self, rows: Iterable[ManifestRow]) -> None:
         # Written out of sight, so that not even a kill leaves a partial file among the shards.
@@ -140,7 +143,7 @@ class BuildFolder:
             check_shard(path, shard)
         except (OSError, DatasetError):
             return None
-        self.ledger.shards[track_id] = ShardRecord(stamp, key, _digest(_description_of(shard)), row_of(shard))
+        self.ledger.shards[track_id] = ShardRecord(stamp, key, digest(_description_of(shard)), row_of(shard))
         return self.ledger.shards[track_id]
 
     def _is_ours(self, track_id: str, path: Path) -> bool:
@@ -162,7 +165,3 @@ class BuildFolder:
 
 def _description_of(shard: Shard) -> dict[str, object]:
     return {name: getattr(shard, name) for name in description(Track(id=shard.id))}
-
-
-def _digest(fields: dict[str, object]) -> str:
-    return hashlib.sha256(json.dumps(fields).encode()).hexdigest()[:16]

@@ -81,9 +81,11 @@ class Job:
             if isinstance(reader := getattr(track, role), Reader)
         }
         rest = [track.sample_count, track.annotated_sha256, track.repairs]
-        return hashlib.sha256(
-            json.dumps([self.recorded_settings(), self.checksums, readers, rest], sort_keys=True).encode()
-        ).hexdigest()
+        return digest([self.recorded_settings(), self.checksums, readers, rest])
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 def description(track: Track) -> dict[str, Any]:

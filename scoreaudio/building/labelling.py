@@ -1,5 +1,6 @@
 """A track's annotations, read and brought to the seconds of its recording."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,7 +11,7 @@ import numpy as np
 
 from scoreaudio import alignment as aligner
 from scoreaudio.alignment.result import Alignment, AlignSettings
-from scoreaudio.audio import Recording
+from scoreaudio.audio import MAX_DURATION_S, Recording
 from scoreaudio.building.job import Job, input_files
 from scoreaudio.errors import AlignmentError, DatasetError
 from scoreaudio.measures import Measures, read_measures
@@ -34,6 +35,7 @@ class Labels:
     alignment: Alignment
     chords: np.ndarray
     keys: np.ndarray
+    sample_count: int
 
 
 @dataclass(frozen=True)
@@ -70,16 +72,16 @@ def label_track(job: Job, recording: Recording | None, landmarks: np.ndarray) ->
 
     found = _find_notes(job, annotations, recording)
     chords, keys = annotations.chords, annotations.keys
-    if recording:
-        if excerpt or moved:
-            clip = partial(_clipped, duration_s=recording.duration_s)
-            found, chords, keys = _each_table(found, clip), clip(chords), clip(keys)
-        if track.label_source != LabelSource.ALIGNED:
-            _check_extent(found.notes, track, recording)
-            if moved or not annotations.complete:
-                found = _mask_unlabelled_ends(found, landmarks, recording.duration_s)
+    sample_count = recording.sample_count if recording else track.sample_count or _samples_without_audio(track, found)
+    if excerpt or moved:
+        clip = partial(_clipped, duration_s=sample_count / RATE_HZ)
+        found, chords, keys = _each_table(found, clip), clip(chords), clip(keys)
+    if recording and track.label_source != LabelSource.ALIGNED:
+        _check_extent(found.notes, track, recording)
+        if moved or not annotations.complete:
+            found = _mask_unlabelled_ends(found, landmarks, recording.duration_s)
     repairs = _without_folders((*track.repairs, *annotations.repairs, *found.repairs), track)
-    return Labels(replace(found, repairs=repairs), chords, keys)
+    return Labels(replace(found, repairs=repairs), chords, keys, sample_count)
 
 
 def _read(track: Track, duration_s: float | None) -> _Annotations:
@@ -146,9 +148,23 @@ def _find_notes(job: Job, annotations: _Annotations, recording: Recording | None
     return found if track.transposition is None else replace(found, transposition=track.transposition)
 
 
-def _check_extent(notes: np.ndarray, track: Track, recording: Recording) -> None:
+def _samples_without_audio(track: Track, found: Alignment) -> int:
+    end_s = float(found.notes["end"].max(initial=0.0)) if track.end_s is None else track.end_s - (track.start_s or 0)
+    if not 0 < end_s <= MAX_DURATION_S:
+        raise DatasetError(
+            f"{_label_file(track)}: the notes end at {end_s:g} s, which is not within 0 to {MAX_DURATION_S} s; "
+            "are the times in seconds?"
+        )
+    return math.ceil(end_s * RATE_HZ)
+
+
+def _label_file(track: Track) -> Path:
     files = input_files(track)
-    name = (files.get("notes") or files["measures"])[0]
+    return (files.get("notes") or files["measures"])[0]
+
+
+def _check_extent(notes: np.ndarray, track: Track, recording: Recording) -> None:
+    name = _label_file(track)
     if not len(notes):
         raise AlignmentError(
             f"{name}: no note lies in the part of {recording.name} that is used; times count from the file's start"

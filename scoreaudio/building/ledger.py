@@ -37,10 +37,14 @@ class Ledger:
         self._path = path
         self._files: dict[str, list[Any]] = {}  # stamp and SHA-256, by path
         self.shards: dict[str, ShardRecord] = {}  # by id
+        self.copies: list[tuple[str, str]] = []  # ids whose recordings are the same by their fingerprints
+        self.copies_found_for = ""  # a digest of the dataset at that time
         with suppress(OSError, ValueError, TypeError, KeyError):
             stored = json.loads(path.read_bytes())
             if stored["version"] == _LEDGER_VERSION:
                 self._files = dict(stored["files"])
+                self.copies = [(first, second) for first, second in stored["copies"]]
+                self.copies_found_for = stored["copies_found_for"]
                 self.shards = {
                     row["id"]: ShardRecord(stamp, key, description, ManifestRow(**row))
                     for stamp, key, description, row in stored["shards"]
@@ -48,8 +52,9 @@ class Ledger:
 
     def save(self) -> None:
         shards = [[record.stamp, record.key, record.description, vars(record.row)] for record in self.shards.values()]
+        stored = {"version": _LEDGER_VERSION, "files": self._files, "shards": shards}
         with written_whole(self._path) as partial:
-            partial.write_text(json.dumps({"version": _LEDGER_VERSION, "files": self._files, "shards": shards}))
+            partial.write_text(json.dumps({**stored, "copies": self.copies, "copies_found_for": self.copies_found_for}))
 
     def checksums(self, paths: Iterable[Path], threads: int) -> tuple[dict[Path, str], dict[Path, str]]:
         """The SHA-256 of each file that can be read, and for each other one a message that says why not."""

@@ -1,7 +1,6 @@
 """One track to one shard. This is what a process or a cluster's worker runs."""
 
 import errno
-import math
 import tempfile
 import traceback
 import uuid
@@ -17,7 +16,6 @@ from scoreaudio.fingerprint import LANDMARK, fingerprint
 from scoreaudio.hcqt import hcqt_blocks
 from scoreaudio.manifest import ManifestRow, row_of
 from scoreaudio.shard import Shard, write_shard
-from scoreaudio.timebase import RATE_HZ
 
 
 @dataclass(frozen=True)
@@ -67,9 +65,7 @@ def build_track(job: Job, path: Path) -> Shard:
         labels = label_track(job, recording, landmarks)
         shard = Shard(
             **description(track),
-            sample_count=recording.sample_count
-            if recording
-            else track.sample_count or _length_of(labels.alignment.notes),
+            sample_count=labels.sample_count,
             hop_samples=settings.hop_samples,
             alignment=labels.alignment,
             label_source=track.label_source,
@@ -82,12 +78,8 @@ def build_track(job: Job, path: Path) -> Shard:
             checksums=job.checksums,
             build_key=job.key(),
         )
-        wanted = recording and settings.features
-        write_shard(
-            path, shard, hcqt_blocks(recording, shard.alignment.tuning_cents, shard.hop_samples) if wanted else None
-        )
+        if recording and settings.features:
+            write_shard(path, shard, hcqt_blocks(recording, shard.alignment.tuning_cents, shard.hop_samples))
+        else:
+            write_shard(path, shard)
     return shard
-
-
-def _length_of(notes: np.ndarray) -> int:
-    return math.ceil(notes["end"].max(initial=0.0) * RATE_HZ)

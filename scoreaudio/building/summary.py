@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,6 @@ from tqdm import tqdm
 from scoreaudio.manifest import MANIFEST_NAME, ManifestRow
 from scoreaudio.track import SPLITS
 
-NO_AUDIO = "no audio"
 _MOST_IDS_NAMED = 5
 
 
@@ -66,6 +65,12 @@ def failures_by_cause(rows: Iterable[ManifestRow]) -> list[str]:
         more = f" and {len(ids) - _MOST_IDS_NAMED} more" if len(ids) > _MOST_IDS_NAMED else ""
         lines.append(f"{', '.join(ids[:_MOST_IDS_NAMED])}{more}: {cause}")
     return lines
+
+
+def leaks(copies: Iterable[tuple[str, str]], splits: Mapping[str, str]) -> list[str]:
+    """One line for each track that has a copy of its recording in another split."""
+    crossing = {first: second for first, second in copies if splits[first] != splits[second]}
+    return [f"{a} ({splits[a]}) and {b} ({splits[b]}) hold the same recording" for a, b in crossing.items()]
 
 
 def progress_bar(title: str, total: float, unit: str) -> Any:

@@ -8,11 +8,11 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from scoreaudio.building.summary import counted, failures_by_cause, progress_bar
+from scoreaudio.building.summary import counted, failures_by_cause, leaks, progress_bar
 from scoreaudio.errors import DatasetError
-from scoreaudio.fingerprint import find_copies
 from scoreaudio.manifest import MANIFEST_NAME, ManifestRow, read_manifest, row_of, shard_path
 from scoreaudio.shard import HCQT_SHAPE, Shard, frame_arrays, open_shard, read_shard
+from scoreaudio.splits import copies_across_splits
 from scoreaudio.timebase import PITCH_COUNT
 from scoreaudio.track import SPLITS
 
@@ -39,7 +39,7 @@ def verify(out: Path | str) -> Verification:
     rows = read_manifest(out)
     ok = [row for row in rows if row.status == "ok"]
     faults = [f"{out / MANIFEST_NAME}: not built: {failure}" for failure in failures_by_cause(rows)]
-    prints: dict[str, dict[str, np.ndarray]] = {split: {} for split in SPLITS}
+    fingerprints = {}
     with progress_bar("Verifying", len(ok), "shard") as bar:
         for row in ok:
             path = shard_path(out, row.id)
@@ -47,16 +47,12 @@ def verify(out: Path | str) -> Verification:
                 shard = read_shard(path)
                 check_shard(path, shard)
                 _check_row(path, row, shard)
-                prints.get(row.split, {})[row.id] = shard.fingerprint
+                fingerprints[row.id] = shard.fingerprint
             except DatasetError as error:
                 faults.append(str(error))
             bar.update(1)
-    for first, second in ("test", "train"), ("validation", "train"), ("test", "validation"):
-        first_ids, second_ids = list(prints[first]), list(prints[second])
-        faults += [
-            f"{out}: {first_ids[i]} ({first}) and {second_ids[j]} ({second}) hold the same recording"
-            for i, j in sorted(find_copies(list(prints[first].values()), list(prints[second].values())))
-        ]
+    splits = {row.id: row.split for row in ok}
+    faults += [f"{out}: {leak}" for leak in leaks(sorted(copies_across_splits(splits, fingerprints)), splits)]
 
     listed = {shard_path(out, row.id) for row in ok}
     warnings = [f"{path}: is not part of the dataset" for path in sorted(set(out.glob("*.h5")) - listed)]

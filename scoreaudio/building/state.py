@@ -1,0 +1,152 @@
+"""The manifest's rows as they stand during a build, and the steps that change them and the folder alike."""
+
+import time
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+
+from scoreaudio.building.folder import BuildFolder
+from scoreaudio.building.job import BuildSettings, Job, description, digest, input_files
+from scoreaudio.building.one_track import Failure, Staged
+from scoreaudio.building.summary import BuildSummary, leaks, progress_bar
+from scoreaudio.building.workers import Results
+from scoreaudio.errors import DatasetError
+from scoreaudio.manifest import AUDIO_SEPARATOR, ManifestRow
+from scoreaudio.splits import assign_splits, copies_to_join
+from scoreaudio.track import Track
+
+_UNFINISHED = "the build was stopped before this track, or is still running; build again to finish"
+_SAVE_EVERY_S = 10.0
+
+
+class BuildState:
+    def __init__(self, target: BuildFolder, tracks: list[Track], settings: BuildSettings) -> None:
+        self._target, self._tracks, self._settings = target, tracks, settings
+        self._sha256: dict[Path, str] = {}
+        self._rows: dict[str, ManifestRow] = {}
+        self._built: list[str] = []
+        self._set_aside: set[str] = set()
+
+    def plan(self, threads: int) -> list[Job]:
+        """Give each track a row, and return the jobs of those whose shards are not up to date."""
+        files = {
+            track.id: [path for paths in input_files(track).values() for path in paths]
+            for track in self._tracks
+            if not self._skip_reason(track)
+        }
+        ledger = self._target.ledger
+        self._sha256, faults = ledger.checksums((path for paths in files.values() for path in paths), threads)
+        waiting = []
+        for track in assign_splits(self._tracks, self._sha256, ledger.copies):
+            if track.id not in files:
+                self._note(track, "skipped", self._skip_reason(track))
+            elif unreadable := [faults[path] for path in files[track.id] if path in faults]:
+                self._note(track, "failed", "; ".join(unreadable))
+            elif row := self._target.current_row(track, (job := self._job(track)).key()):
+                self._rows[track.id] = row
+            elif obstacle := self._target.obstacle(track.id):
+                self._note(track, "failed", obstacle)
+            else:
+                waiting.append(job)
+                self._note(track, "failed", _UNFINISHED)
+        return waiting
+
+    def clear_the_way(self, waiting: list[Job]) -> list[Job]:
+        """Set aside each shard that is not current, so that the folder is a true dataset whenever the build stops.
+
+        Shards that need only a new description come back at once. The other jobs are returned.
+        """
+        outdated = (self._target.earlier_ids() | set(self._rows)) - set(self._ok_ids())
+        self._set_aside.update(filter(self._target.set_aside, sorted(outdated)))
+        if waiting:
+            self.save()
+        remaining = []
+        for job in waiting:
+            if staged := self._target.restage(job.track, job.key()):
+                self._commit(job.track, staged)
+            else:
+                remaining.append(job)
+        return remaining
+
+    def keep_copies_together(self) -> None:
+        """Move tracks to one split if their fingerprints, which are known only now, show one recording."""
+        ledger = self._target.ledger
+        if ledger.copies_found_for == self._digest():
+            return
+        fingerprints = {track_id: self._target.fingerprint(track_id) for track_id in self._ok_ids()}
+        ledger.copies = copies_to_join(self._tracks, self._sha256, fingerprints)
+        moved = []
+        for track in assign_splits(self._tracks, self._sha256, ledger.copies):
+            row = self._rows[track.id]
+            if (row.split, row.work) != (track.split, track.work):
+                self._note(track, *(("failed", _UNFINISHED) if row.status == "ok" else (row.status, row.message)))
+                moved += [self._job(track)] if row.status == "ok" else []
+        self.clear_the_way(moved)
+        ledger.copies_found_for = self._digest()
+
+    def collect(self, results: Results, seconds: Mapping[str, float]) -> None:
+        saved_s = time.monotonic()
+        with closing(results), progress_bar("Building", sum(seconds.values()) + len(seconds), "s") as bar:
+            for job, result in results:
+                if isinstance(result, Failure) and result.disk_full:
+                    advice = "make room, and build again to finish the rest"
+                    raise DatasetError(f"{self._target.out}: {result.message}; {advice}")
+                if isinstance(result, Failure):
+                    self._note(job.track, "failed", result.message)
+                elif result.key != job.key():
+                    self._note(job.track, "failed", "its worker runs another release of scoreaudio")
+                elif not result.path.exists():
+                    self._note(job.track, "failed", f"{self._target.out}: its worker does not see this same folder")
+                elif self._commit(job.track, result):
+                    self._built.append(job.track.id)
+                bar.update(seconds[job.track.id] + 1)
+                if time.monotonic() - saved_s > _SAVE_EVERY_S:
+                    self.save()
+                    saved_s = time.monotonic()
+
+    def save(self) -> None:
+        self._target.save(self._rows.values())
+
+    def summary(self, warnings: list[str], elapsed_s: float) -> BuildSummary:
+        splits = {row.id: row.split for row in self._rows.values()}
+        return BuildSummary(
+            out=self._target.out,
+            rows=tuple(self._rows.values()),
+            built=tuple(self._built),
+            set_aside=tuple(sorted(self._set_aside)),
+            warnings=(*warnings, *leaks(self._target.ledger.copies, splits)),
+            elapsed_s=elapsed_s,
+        )
+
+    def _ok_ids(self) -> list[str]:
+        return [row.id for row in self._rows.values() if row.status == "ok"]
+
+    def _digest(self) -> str:
+        shards = self._target.ledger.shards
+        return digest([(name, shards[name].key, shards[name].description) for name in self._ok_ids()])
+
+    def _job(self, track: Track) -> Job:
+        checksums = {role: [self._sha256[path] for path in paths] for role, paths in input_files(track).items()}
+        return Job(track, self._settings, checksums)
+
+    def _skip_reason(self, track: Track) -> str:
+        needs_audio = self._settings.features or track.label_source.needs_audio
+        return track.skip_reason or ("no audio" if needs_audio and not track.audio else "")
+
+    def _commit(self, track: Track, staged: Staged) -> bool:
+        try:
+            self._target.commit(track, staged)
+        except DatasetError as error:
+            self._note(track, "failed", str(error))
+            return False
+        self._rows[track.id] = staged.row
+        self._set_aside.discard(track.id)
+        return True
+
+    def _note(self, track: Track, status: str, message: str) -> None:
+        self._rows[track.id] = ManifestRow(
+            **{name: getattr(track, name) for name in ("id", "split", "dataset", "work", "version")},
+            status=status,
+            audio=AUDIO_SEPARATOR.join(description(track)["audio"]),
+            message=" ".join(message.splitlines()),
+        )

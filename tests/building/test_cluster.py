@@ -1,0 +1,78 @@
+"""Builds on a Dask scheduler and workers of the test's own, on the loopback interface."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, nullcontext
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from doc_examples import python_blocks
+from small_corpus import arrays, crash, hang_once, make_corpus, make_pair, ready_track, run, wait_for
+
+from scoreaudio.building import build, verify
+
+pytest.importorskip("distributed")
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """The scheduler's address, and its workers by process id."""
+    environment = {
+        **os.environ,
+        "PYTHONPATH": str(Path(__file__).parent),
+        "DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "0",
+        "DASK_TEMPORARY_DIRECTORY": str(tmp_path),
+    }
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    with ExitStack() as running:
+
+        def start(*arguments):
+            command = [sys.executable, "-m", "dask", *map(str, arguments), *local]
+            process = running.enter_context(subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL))
+            running.callback(process.kill)
+            return process
+
+        contact = tmp_path / "scheduler.json"
+        start("scheduler", "--port", 0, "--scheduler-file", contact)
+        wait_for(lambda: contact.exists() and contact.read_text().endswith("}"))
+        address = json.loads(contact.read_text())["address"]
+        workers = [start("worker", address, "--nthreads", 1, "--no-nanny") for _ in range(4)]
+        yield address, {worker.pid: worker for worker in workers}
+
+
+def test_a_cluster_gives_the_same_arrays_though_its_workers_die(cluster, tmp_path, monkeypatch):
+    address, workers = cluster
+    build(make_corpus(tmp_path), out=tmp_path / "local", jobs=1)
+    make_pair(tmp_path, "x", 9)
+    tracks = [ready_track(tmp_path, "a"), ready_track(tmp_path, "b", hang_once), ready_track(tmp_path, "c")]
+    with ThreadPoolExecutor(1) as background:
+        building = background.submit(build, tracks, out=tmp_path / "out", scheduler=address)
+        wait_for(lambda: (tmp_path / "b.pid").exists() or building.done())
+        workers[int((tmp_path / "b.pid").read_text())].send_signal(signal.SIGKILL)
+        assert sorted(building.result(60).built) == ["a", "b", "c"]
+    assert arrays(tmp_path / "out") == arrays(tmp_path / "local")
+    assert verify(tmp_path / "out").faults == ()
+
+    summary = build([*tracks, ready_track(tmp_path, "x", crash)], out=tmp_path / "out", scheduler=address)
+    assert [(row.id, "workers died" in row.message) for row in summary.failed] == [("x", True)]
+    assert run("build", tmp_path / "pairs.csv", "-o", tmp_path / "command", "--scheduler", address).exit_code == 0
+    assert arrays(tmp_path / "command") == arrays(tmp_path / "local")
+
+    slurm = nullcontext(SimpleNamespace(scheduler_address=address, scale=lambda jobs: None))
+    monkeypatch.setitem(sys.modules, "dask_jobqueue", SimpleNamespace(SLURMCluster=lambda **_: slurm))
+    monkeypatch.chdir(tmp_path)
+    shutil.rmtree("out")
+    exec(*python_blocks("clusters"), {})
+    assert arrays("out") == arrays("local")
+
+
+def test_without_dask_the_message_names_the_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    result = run("build", make_corpus(tmp_path, "a"), "-o", tmp_path / "out", "--scheduler", "unused")
+    assert (result.exit_code, "scoreaudio[cluster]" in result.stderr) == (1, True)
