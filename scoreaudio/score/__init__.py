@@ -1,20 +1,91 @@
-"""Scores in any format, as one table of notes."""
+"""Scores in any format, as one table of notes. Each format's reader is imported when it is first needed."""
 
 from pathlib import Path
 
+import numpy as np
+
 from scoreaudio.errors import ScoreError
-from scoreaudio.score.limits import Unreadable
+from scoreaudio.score.limits import MAX_BYTES, Unreadable, check_limit
 from scoreaudio.score.model import GRACE, ORNAMENT, PlayedScore, Score
 
-__all__ = ["GRACE", "ORNAMENT", "READER_VERSION", "PlayedScore", "Score", "read_score"]
+__all__ = ["GRACE", "ORNAMENT", "READER_VERSION", "SCORE_SUFFIXES", "PlayedScore", "Score", "notes", "read_score"]
 
-READER_VERSION = 1
+READER_VERSION = 1  # raise it when any file reads differently: cached scores and built tracks are then redone
+
+_MIDI = (".mid", ".midi", ".smf", ".kar", ".rmi")
+_KERN = (".krn", ".kern")
+_XML = (".musicxml", ".xml", ".mxl", ".mei")
+_TABLE = (".csv", ".tsv", ".txt")
+SCORE_SUFFIXES = _MIDI + _XML + _KERN + _TABLE
+
+
+def notes(
+    score: str | Path, out: str | Path | None = None, *, repeats: str = "written", pedal: bool = False
+) -> np.ndarray:
+    """The notes of a score as `records.NOTE` rows: sounding pitch, in seconds at the written tempo.
+
+    `out` is a .csv, .jams or .mid file to write them to. For `repeats` see `Score.bar_order`, for `pedal` `read_score`.
+    """
+    from scoreaudio.note_files import check_note_suffix, write_notes
+
+    if out is not None:
+        check_note_suffix(Path(out))
+    read = read_score(score, pedal=pedal)
+    played = read.play(read.bar_order(repeats)).notes
+    if out is not None:
+        if Path(out).exists() and Path(out).samefile(score):
+            raise ScoreError(f"{out}: the notes would overwrite the score; choose another name")
+        write_notes(played, Path(out))
+    return played
 
 
 def read_score(path: str | Path, *, pedal: bool = False) -> Score:
-    from scoreaudio.score.midi import read_midi
+    """Read MIDI, MusicXML, kern, MEI or a note table, as the suffix says.
 
+    With `pedal`, notes of a MIDI file last until the sustain pedal is lifted or their key is struck again.
+    """
+    path = Path(path)
     try:
-        return read_midi(Path(path), pedal)
+        return _read(path, path.suffix.lower(), pedal)
     except Unreadable as error:
         raise ScoreError(f"{path}: {error}") from None
+    except OSError as error:
+        raise ScoreError(f"{path}: {error.strerror}") from None
+    except MemoryError:
+        raise ScoreError(f"{path}: there is not enough memory to read it") from None
+
+
+def _read(path: Path, suffix: str, pedal: bool) -> Score:
+    size = path.stat().st_size
+    if suffix not in SCORE_SUFFIXES:
+        raise Unreadable(f"the suffix must name a score format: {', '.join(SCORE_SUFFIXES)}")
+    if not size:
+        raise Unreadable("the file is empty")
+    check_limit(size, MAX_BYTES, "bytes")
+    if suffix in _MIDI:
+        from scoreaudio.score.midi import read_midi
+
+        return read_midi(path, pedal)
+    if suffix in _TABLE:
+        from scoreaudio.score.table import read_note_table
+
+        return read_note_table(path)
+
+    from scoreaudio.score.cache import cached_score
+
+    data = path.read_bytes()
+    recipe = f"{'kern' if suffix in _KERN else 'xml'}-{READER_VERSION}"
+    return cached_score(path, data, recipe, lambda: _parse_printed(path, data, suffix in _KERN))
+
+
+def _parse_printed(path: Path, data: bytes, is_kern: bool) -> Score:
+    from scoreaudio.score import kern, markup, mei, musicxml
+
+    if is_kern:
+        return kern.read_kern(markup.to_text(data)).to_score(path)
+    root = markup.parse_xml(markup.unpack_mxl(data) if data.startswith(b"PK") else data)
+    if root.tag in ("score-partwise", "score-timewise"):
+        return musicxml.read_musicxml(root).to_score(path)
+    if root.tag in ("mei", "music", "meiCorpus"):
+        return mei.read_mei(root).to_score(path)
+    raise Unreadable(f"neither MusicXML nor MEI: the root element is <{root.tag[:40]}>")

@@ -1,5 +1,6 @@
 """Tempo and metre, for every format."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -16,6 +17,12 @@ class Metre(NamedTuple):
     @classmethod
     def of(cls, count: float, unit: float) -> "Metre":
         return cls(4 * count / unit, 4 / unit)
+
+    @classmethod
+    def parse(cls, count: str | None, unit: str | None) -> "Metre | None":
+        """From a printed signature, whose count may be a sum such as "3+2"."""
+        beats, units = (sum(map(int, re.findall(r"\d{1,4}", text or ""))) for text in (count, unit))
+        return cls.of(beats, units) if beats and units else None
 
 
 def integrate(rates: Mapping[float, float], positions: ArrayLike) -> np.ndarray:

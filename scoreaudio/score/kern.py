@@ -1,0 +1,258 @@
+"""Humdrum kern. Its pitches are those that sound, whatever clefs, octave signs and `*ITr` say about the print."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from scoreaudio.score.limits import MAX_NOTES, Unreadable, check_limit
+from scoreaudio.score.markup import dotted, first_number
+from scoreaudio.score.printed import Note
+from scoreaudio.score.sheet import Sheet
+from scoreaudio.score.signs import Mark, Sign, sign_in_words
+from scoreaudio.score.spelling import midi_pitch
+from scoreaudio.score.timing import Metre
+
+_SLACK_QUARTERS = 1e-6
+_MAX_SPINES = 1000
+_INSTRUMENTS = {
+    "cbass": "double bass",
+    "cemba": "harpsichord",
+    "clar": "clarinet",
+    "cor": "horn",
+    "fagot": "bassoon",
+    "flt": "flute",
+    "soprn": "soprano",
+    "tromb": "trombone",
+    "tromp": "trumpet",
+    "violn": "violin",
+    "vox": "voice",
+}
+
+
+@dataclass
+class _Spine:
+    is_kern: bool
+    staff: int  # shared by the spines that one splits into
+    voice: int
+    free_at: float = 0  # quarters into the bar at which its latest note or rest ends
+    unpitched: bool = False
+    alternating: bool = False  # between the two notes of a tremolo
+
+
+class _Token(NamedTuple):
+    """One note of a chord, or a rest."""
+
+    quarters: float | None
+    pitch: int | None
+    grace: bool
+    trill_semitones: int
+    stroke_quarters: float
+
+
+def read_kern(text: str) -> Sheet:
+    reader = _Reader()
+    for line_number, line in enumerate(text.splitlines(), 1):
+        try:
+            reader.read_line(line.strip())
+        except ValueError as error:
+            raise Unreadable(f"line {line_number}: {error}") from None
+    return reader.finish()
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.sheet = Sheet()
+        self.sheet.add_bar("0")
+        self.numbered = False  # whether any bar line has had a number yet
+        self.spines: list[_Spine] = []
+        self.names: list[str] = []  # by staff
+        self.voice_count = 0
+        self.now = 0.0  # quarters into the bar
+        self.metre = self.next_metre = Metre.of(4, 4)
+
+    def read_line(self, line: str) -> None:
+        if line.startswith("!"):
+            for words in re.findall(r"(?:^|\t)!!?LO:TX[^\t]*?:t=([^\t:]*)", line):
+                if sign := sign_in_words(words.replace("\\n", " ")):
+                    self._sign(sign)
+            return
+        fields = [field.strip() for field in re.split("\t+", line)]
+        if not line or (not self.spines and not line.startswith("**")):
+            return
+        if not self.spines:
+            self.spines = [self._new_spine() for _ in fields]
+        if len(fields) != len(self.spines):
+            raise ValueError(f"{len(fields)} fields, but {len(self.spines)} spines are open")
+        if line.startswith("*"):
+            self._interpretations(fields)
+        elif line.startswith("="):
+            self._bar_line(fields[0])
+        else:
+            self._notes(fields)
+
+    def finish(self) -> Sheet:
+        sheet = self.sheet
+        if not self.names:
+            raise Unreadable("no **kern spine")
+        if self.spines and self.now:
+            raise Unreadable("it is cut off: it ends inside a bar, without *-")
+        sheet.bars[-1].filled_quarters = self.now
+        if not self.now and len(sheet.bars) > 1:  # what follows the last bar line belongs to the end of the last bar
+            sheet.bars.pop()
+            last = len(sheet.bars) - 1
+            end = sheet.bars[last].filled_quarters
+            sheet.signs = [(bar, place, sign) if bar <= last else (last, end, sign) for bar, place, sign in sheet.signs]
+            sheet.notes = [note if note.bar <= last else note.moved_to(last, end) for note in sheet.notes]
+            sheet.tempos = {place: rate for place, rate in sheet.tempos.items() if place[0] <= last}
+        # The staves of one instrument are one part, so that ties can pass between them.
+        sheet.instruments = list(dict.fromkeys(self.names))
+        parts = [sheet.instruments.index(name) for name in self.names]
+        for note in sheet.notes:
+            note.part = parts[note.part]
+        return sheet
+
+    def _new_spine(self) -> _Spine:
+        self.names.append("")
+        check_limit(len(self.names), _MAX_SPINES, "spines")
+        return _Spine(False, len(self.names) - 1, self._new_voice(), self.now)
+
+    def _new_voice(self) -> int:
+        self.voice_count += 1
+        return self.voice_count
+
+    def _sign(self, sign: Sign) -> None:
+        self.sheet.signs.append((len(self.sheet.bars) - 1, self.now, sign))
+
+    def _interpretations(self, fields: list[str]) -> None:
+        spines: list[_Spine] = []
+        exchanged = []
+        for index, (field, spine) in enumerate(zip(fields, self.spines, strict=True)):
+            if field == "*v" and index and fields[index - 1] == "*v":
+                spines[-1].free_at = max(spines[-1].free_at, spine.free_at)
+            elif field != "*-":
+                spines.append(spine)
+            if field == "*^":
+                spines.append(replace(spine, voice=self._new_voice()))
+            elif field == "*+":
+                spines.append(self._new_spine())
+            elif field == "*x":
+                exchanged.append(len(spines) - 1)
+            elif field.startswith("**"):
+                spine.is_kern = field == "**kern"
+            elif spine.is_kern:
+                self._interpretation(field, spine)
+        for first, second in zip(exchanged[::2], exchanged[1::2], strict=False):
+            spines[first], spines[second] = spines[second], spines[first]
+        check_limit(len(spines), _MAX_SPINES, "spines")
+        self.spines = spines
+
+    def _interpretation(self, field: str, spine: _Spine) -> None:
+        if field.startswith("*MM"):
+            if rate := first_number(field):
+                self.sheet.tempos[len(self.sheet.bars) - 1, self.now] = rate
+        elif metre := re.fullmatch(r"\*M([\d+]+)/(\d{1,4})(?:%(\d{1,4}))?", field):
+            if counted := Metre.parse(metre[1], "4"):
+                beat_quarters = _quarters(metre[2], metre[3])
+                self.next_metre = Metre(counted.bar_quarters * beat_quarters, beat_quarters)
+        elif field.startswith("*>["):
+            self.sheet.expansion = [name.strip() for name in field[3:].rstrip("]").split(",") if name.strip()]
+        elif field.startswith("*>") and "[" not in field:
+            self._sign(Sign(Mark.SECTION, field[2:].strip()))
+        elif field.startswith("*clef"):
+            spine.unpitched = field.startswith("*clefX")
+        elif field.startswith('*I"'):
+            self.names[spine.staff] = field[3:]
+        elif re.match(r"\*I[a-z]", field):
+            self.names[spine.staff] = self.names[spine.staff] or _INSTRUMENTS.get(field[2:], field[2:])
+
+    def _bar_line(self, field: str) -> None:
+        bars = self.sheet.bars
+        if re.search(r":[|!]", field):
+            self._sign(Sign(Mark.REPEAT_END))
+        if re.search(r"[|!]:", field):
+            self._sign(Sign(Mark.REPEAT_START))
+        if field.startswith("==") or field.endswith("|!"):
+            self._sign(Sign(Mark.FINAL_BAR_LINE))
+        label = re.search(r"\d{1,9}", field)
+        if label and not self.numbered:  # number the bars before it backwards
+            self.numbered = True
+            for back, bar in enumerate(reversed(bars), bool(self.now)):
+                bar.measure = max(int(label[0]) - back, 0)
+        if self.now:
+            bars[-1].filled_quarters = self.now
+            whole = self.now >= self.metre.bar_quarters - _SLACK_QUARTERS
+            if len(bars) == 1 and whole and not self.numbered:
+                bars[0].measure = 1
+            # A bar line without a number inside a bar, as at a repeat sign, does not count.
+            self.sheet.add_bar(label[0] if label else None if whole or not self.numbered else "")
+            for spine in self.spines:
+                spine.free_at -= self.now
+            self.now = 0.0
+        elif label:
+            bars[-1].measure = int(label[0])
+        elif len(bars) == 1:
+            bars[0].measure = bars[0].measure or 1
+
+    def _notes(self, fields: list[str]) -> None:
+        """A line lasts until the first of the notes now sounding ends; one with a grace note takes no time."""
+        if not self.now:
+            self.sheet.bars[-1].metre = self.metre = self.next_metre
+        timed = graced = False
+        for field, spine in zip(fields, self.spines, strict=True):
+            if spine.is_kern and field != ".":
+                quarters = self._chord(field, spine)
+                if quarters:
+                    spine.free_at = self.now + quarters
+                timed, graced = timed or bool(quarters), graced or quarters == 0
+        check_limit(len(self.sheet.notes), MAX_NOTES, "notes")
+        if timed and not graced:
+            self.now = min(spine.free_at for spine in self.spines if spine.free_at > self.now + _SLACK_QUARTERS)
+
+    def _chord(self, field: str, spine: _Spine) -> float | None:
+        """Adds the notes and gives the time that they take: 0 for grace notes."""
+        texts = field.split()
+        tokens = [_token(text) for text in texts]
+        grace = any(token.grace for token in tokens)
+        quarters = next((token.quarters for token in tokens if token.quarters), None)
+        if quarters is None and not grace:
+            if any(token.pitch is not None for token in tokens):
+                raise ValueError(f"the note {field[:20]!r} has no duration")
+            return None
+        stroke_quarters = max(token.stroke_quarters for token in tokens)
+        alternation = 0
+        if "@@" in field:
+            alternation, spine.alternating = 1 + spine.alternating, not spine.alternating
+        for index, (text, token) in enumerate(zip(texts, tokens, strict=True)):
+            if token.pitch is not None and not spine.unpitched:
+                length = 0 if grace else token.quarters or quarters or 0
+                note = Note(len(self.sheet.bars) - 1, self.now, length, token.pitch, spine.staff, spine.voice)
+                note.tie_start, note.tie_stop = "[" in text or "_" in text, "]" in text or "_" in text
+                note.in_chord, note.hidden, note.trill_semitones = index > 0, "yy" in text, token.trill_semitones
+                note.stroke_quarters, note.alternation = stroke_quarters, alternation
+                self.sheet.notes.append(note)
+        return 0 if grace else quarters
+
+
+def _quarters(per_whole: str, wholes: str | None) -> float:
+    """Of a duration such as 4, 3%2 (two thirds of a whole note) or 00 (a long)."""
+    return 4 * (int(wholes or 1) or 1) / int(per_whole) if int(per_whole) else 4 * 2 ** len(per_whole)
+
+
+@lru_cache(maxsize=4096)
+def _token(text: str) -> _Token:
+    tremolo = re.search(r"@+(\d{1,3})@+", text)
+    text = text.replace(tremolo[0], "") if tremolo else text
+    duration = re.search(r"(\d{1,4})(?:%(\d{1,4}))?", text)
+    letters = re.search(r"([a-gA-G])\1*", text)
+    pitch = None
+    if letters and "r" not in text and "R" not in text:
+        octave = 3 + len(letters[0]) if letters[0].islower() else 4 - len(letters[0])
+        pitch = midi_pitch(letters[1].upper(), octave, text.count("#") - text.count("-"))
+    return _Token(
+        dotted(_quarters(duration[1], duration[2]), text.count(".")) if duration else None,
+        pitch,
+        "q" in text.lower(),
+        2 if "T" in text else 1 if "t" in text else 0,
+        _quarters(tremolo[1], None) if tremolo else 0,
+    )

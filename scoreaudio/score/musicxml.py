@@ -1,0 +1,269 @@
+"""MusicXML, by part or by time."""
+
+import re
+from collections import defaultdict
+from xml.etree.ElementTree import Element
+
+from scoreaudio.score.markup import NOTE_VALUES, dotted, faults_in_bar, first_number, number
+from scoreaudio.score.ornaments import share_tremolos, stroke_quarters
+from scoreaudio.score.printed import Note
+from scoreaudio.score.sheet import BAR_END, Sheet
+from scoreaudio.score.signs import JUMPS, Mark, Sign, ending_passes, sign_in_words
+from scoreaudio.score.spelling import Accidentals, midi_pitch
+from scoreaudio.score.timing import Metre
+
+_SOUND_MARKS = {
+    "dacapo": Mark.DA_CAPO,
+    "dalsegno": Mark.DAL_SEGNO,
+    "tocoda": Mark.TO_CODA,
+    "fine": Mark.FINE,
+    "segno": Mark.SEGNO,
+    "coda": Mark.CODA,
+    "forward-repeat": Mark.REPEAT_START,
+}
+_ALTERS = {"flat-flat": -2, "flat": -1, "natural": 0, "sharp": 1, "double-sharp": 2, "sharp-sharp": 2}
+_TRILL_STEPS = {"half": 1, "whole": 2}
+# These programs do not tell cues from small notes that are played.
+_SMALL_NOTES_AS_CUES = re.compile(r"Sibelius|MuseScore ([012]\.|3\.[0-5]\b)")
+
+
+def read_musicxml(root: Element) -> Sheet:
+    parts: dict[str | None, list[tuple[str | None, Element]]] = defaultdict(list)
+    for index, part in enumerate(root.iterfind("part")):
+        parts[part.get("id") if part.get("id") not in parts else f"#{index}"] = [
+            (measure.get("number"), measure) for measure in part.iterfind("measure")
+        ]
+    for measure in root.iterfind("measure"):
+        for part in measure.iterfind("part"):
+            parts[part.get("id")].append((measure.get("number"), part))
+
+    sheet = Sheet()
+    labels = [label for label, _ in max(parts.values(), key=len, default=[])]
+    for label in labels:
+        sheet.add_bar(label)
+    listed = {entry.get("id"): entry for entry in root.iterfind("part-list/score-part")}
+    cues_sound = any(_SMALL_NOTES_AS_CUES.match(name.text or "") for name in root.iterfind("identification/*/software"))
+    voices: dict[tuple[int, str | None], int] = {}
+    for part_id, measures in parts.items():
+        reader = _Part(sheet, listed.get(part_id, Element("score-part")), voices, cues_sound)
+        for bar, (_, measure) in zip(_bars_of([label for label, _ in measures], labels), measures, strict=True):
+            with faults_in_bar(sheet.bars[bar].measure, sheet.instruments[-1]):
+                reader.read_bar(bar, measure)
+    return sheet
+
+
+def _bars_of(labels: list[str | None], all_labels: list[str | None]) -> list[int]:
+    """A part may leave out the bars in which it rests; its numbers then say where the others belong."""
+    remaining = iter(enumerate(all_labels))
+    found = [next((bar for bar, other in remaining if other == label), -1) for label in labels]
+    return list(range(len(labels))) if -1 in found else found
+
+
+class _Part:
+    def __init__(
+        self, sheet: Sheet, entry: Element, voices: dict[tuple[int, str | None], int], cues_sound: bool
+    ) -> None:
+        self.sheet, self.voices, self.cues_sound = sheet, voices, cues_sound
+        self.index = len(sheet.instruments)
+        sheet.instruments.append(entry.findtext("part-name") or entry.findtext("*/instrument-name") or "")
+        self.divisions = 1.0
+        self.transpositions: dict[str | None, tuple[int, int]] = {}  # semitones and octaves, by staff or for all
+        self.clefs: dict[str, tuple[str | None, int]] = {}  # sign and octaves, by staff
+        self.shifts: dict[str, int | None] = {}  # semitones from written to sounding; None if the staff is not heard
+        self.accidentals = Accidentals()
+        self.repeated_bars = 0  # within a run of "repeat the bar" signs, how far back they refer
+        self.notes_of_bar: dict[int, list[Note]] = {}
+        self.bar = 0
+
+    def read_bar(self, bar: int, measure: Element) -> None:
+        self.bar = bar
+        self.accidentals.in_bar.clear()
+        self.notes_of_bar[bar] = notes = []
+        for place, length, element in self._in_time_order(measure):
+            if element.tag == "note":
+                if note := self._note(element, place, length):
+                    notes.append(note)
+            elif element.tag == "attributes":
+                self._attributes(element)
+            elif element.tag == "barline":
+                self._barline(element, place)
+            else:
+                self._direction(element, place)
+        share_tremolos(notes)
+        if self.repeated_bars and not notes:
+            notes += [note.moved_to(bar) for note in self.notes_of_bar.get(bar - self.repeated_bars, [])]
+        self.sheet.notes += notes
+
+    def _in_time_order(self, measure: Element) -> list[tuple[float, float, Element]]:
+        """The place and length of each element in quarters. Also notes how far the bar is filled."""
+        bar = self.sheet.bars[self.bar]
+        timed = []
+        now = onset = 0.0
+        for element in measure:
+            tag = element.tag
+            if tag == "note":
+                length = 0.0 if element.find("grace") is not None else self._quarters(element)
+                if element.find("chord") is None:
+                    onset, now = now, round(now + length, 9)
+                rest = element.find("rest")
+                if rest is None:
+                    timed.append((onset, length, element))
+                    bar.filled_quarters = max(bar.filled_quarters, now)
+                elif not onset and (rest.get("measure") == "yes" or self._looks_like_bar_rest(element, measure)):
+                    bar.resting_quarters = max(bar.resting_quarters, now)
+                elif element.get("print-object") == "no":
+                    bar.padded_quarters = max(bar.padded_quarters, now)
+                else:
+                    bar.filled_quarters = max(bar.filled_quarters, now)
+            elif tag == "backup":
+                now = max(0.0, round(now - self._quarters(element), 9))
+                now = now if now > 1e-6 else 0.0
+            elif tag == "forward":
+                now = round(now + self._quarters(element), 9)
+                bar.padded_quarters = max(bar.padded_quarters, now)
+            elif tag in ("attributes", "barline", "direction", "sound"):
+                if tag == "attributes" and (divisions := element.findtext("divisions")):
+                    self.divisions = number(divisions, "divisions", positive=True)
+                timed.append((now, 0.0, element))
+        return sorted(timed, key=lambda entry: entry[0])
+
+    @staticmethod
+    def _looks_like_bar_rest(rest: Element, measure: Element) -> bool:
+        voice = rest.findtext("voice")
+        if rest.findtext("type", "whole") != "whole":
+            return False
+        return sum(note.findtext("voice") == voice for note in measure.iterfind("note")) == 1
+
+    def _quarters(self, element: Element) -> float:
+        return number(element.findtext("duration"), f"the duration of a {element.tag}") / self.divisions
+
+    def _note(self, element: Element, onset: float, length: float) -> Note | None:
+        pitch = element.find("pitch")
+        shift = self._shift(element.findtext("staff", "1"))
+        if pitch is None or shift is None:
+            return None
+        hidden = element.get("print-object") == "no" or element.findtext("notehead") == "none"
+        if (element.find("cue") is not None and not self.cues_sound) or (
+            hidden and first_number(element.get("dynamics")) == 0
+        ):
+            return None
+        letter = pitch.findtext("step", "").strip().upper()
+        octave = int(number(pitch.findtext("octave"), "an octave"))
+        alter = round(number(alter_text, "an alter", signed=True)) if (alter_text := pitch.findtext("alter")) else 0
+        voice = self.voices.setdefault((self.index, element.findtext("voice")), len(self.voices))
+        note = Note(self.bar, onset, length, midi_pitch(letter, octave, alter) + shift, self.index, voice)
+        note.in_chord, note.hidden = element.find("chord") is not None, hidden
+        self.accidentals.in_bar[letter, octave] = alter
+
+        ties = element.findall("tie")
+        for notations in element.findall("notations"):
+            ties += notations.findall("tied")
+            for ornaments in notations.findall("ornaments"):
+                self._tremolo(note, element, ornaments.find("tremolo"))
+                if (trill := ornaments.find("trill-mark")) is not None:
+                    upper_alter = _ALTERS.get(ornaments.findtext("accidental-mark", "").strip())
+                    note.trill_semitones = _TRILL_STEPS.get(trill.get("trill-step", "")) or (
+                        self.accidentals.trill_semitones(letter, octave, alter, upper_alter)
+                    )
+        for tie in ties:
+            note.tie_start |= tie.get("type") in ("start", "continue")
+            note.tie_stop |= tie.get("type") in ("stop", "continue")
+        return note
+
+    @staticmethod
+    def _tremolo(note: Note, element: Element, tremolo: Element | None) -> None:
+        if tremolo is None or tremolo.get("type") == "unmeasured":
+            return
+        note.alternation = {"start": 1, "stop": 2}.get(tremolo.get("type", ""), 0)
+        value = NOTE_VALUES.get(element.findtext("type", ""))
+        slashes = first_number(tremolo.text)
+        # Tuplets shorten the strokes too. Each half of an alternation is printed with the length of both.
+        printed = dotted(value, len(element.findall("dot"))) if value else 0
+        squeeze = min(1, note.length * (2 if note.alternation else 1) / printed) if printed else 1
+        note.stroke_quarters = squeeze * stroke_quarters(value or note.length, 3 if slashes is None else int(slashes))
+
+    def _shift(self, staff: str) -> int | None:
+        if staff not in self.shifts:
+            semitones, octaves = self.transpositions.get(staff) or self.transpositions.get(None, (0, 0))
+            sign, clef_octaves = self.clefs.get(staff, (None, 0))
+            doubles_a_staff = sign == "TAB" and any(other != "TAB" for other, _ in self.clefs.values())
+            # Pitches under an octave clef are stored as they sound. Sibelius gives that octave a second time.
+            shift = semitones + 12 * (0 if octaves == clef_octaves and not semitones else octaves)
+            self.shifts[staff] = None if sign == "percussion" or doubles_a_staff else shift
+        return self.shifts[staff]
+
+    def _attributes(self, attributes: Element) -> None:
+        def whole(parent: Element, name: str) -> int:
+            return round(number(parent.findtext(name) or "0", name, signed=True))
+
+        self.shifts.clear()
+        for element in attributes:
+            if element.tag == "transpose":
+                if element.get("number") is None:
+                    self.transpositions.clear()
+                self.transpositions[element.get("number")] = (
+                    whole(element, "chromatic"),
+                    whole(element, "octave-change"),
+                )
+            elif element.tag == "clef":
+                self.clefs[element.get("number", "1")] = element.findtext("sign"), whole(element, "clef-octave-change")
+            elif element.tag == "key":
+                self.accidentals.set_key(whole(element, "fifths"))
+            elif element.tag == "time":
+                pairs = zip(element.iterfind("beats"), element.iterfind("beat-type"), strict=False)
+                metres = [Metre.parse(beats.text, unit.text) for beats, unit in pairs]
+                if metres and all(metres):
+                    quarters, beats = zip(*filter(None, metres), strict=True)
+                    bar = self.sheet.bars[self.bar]
+                    bar.metre = bar.metre or Metre(sum(quarters), min(beats))
+            elif (sign := element.find("measure-repeat")) is not None:
+                self.repeated_bars = int(first_number(sign.text) or 1) if sign.get("type") == "start" else 0
+
+    def _barline(self, barline: Element, place: float) -> None:
+        location = barline.get("location")
+        opening = {"left": 0, "right": BAR_END}.get(location or "", place)
+        closing = opening if location else BAR_END
+        for element in barline:
+            if element.tag == "repeat" and element.get("direction") == "forward":
+                self._sign(opening, Sign(Mark.REPEAT_START))
+            elif element.tag == "repeat":
+                times = first_number(element.get("times"))
+                self._sign(closing, Sign(Mark.REPEAT_END, passes=(int(times),) if times else ()))
+            elif element.tag == "ending" and element.get("type") == "start":
+                passes = max(ending_passes(element.get("number", "")), ending_passes(element.text or ""), key=len)
+                self._sign(opening, Sign(Mark.ENDING_START, passes=passes))
+            elif element.tag == "ending":
+                self._sign(closing, Sign(Mark.ENDING_STOP))
+            elif element.tag == "bar-style" and element.text == "light-heavy":
+                self._sign(closing, Sign(Mark.FINAL_BAR_LINE))
+            elif element.tag in ("segno", "coda"):
+                self._sign(opening, Sign(_SOUND_MARKS[element.tag]))
+
+    def _direction(self, direction: Element, place: float) -> None:
+        """What <sound> says for playback counts before what is printed."""
+        sound = next(direction.iter("sound"), Element("sound"))
+        if tempo := first_number(sound.get("tempo")):
+            self.sheet.tempos[self.bar, place] = tempo
+        for metronome in direction.iter("metronome"):
+            unit = NOTE_VALUES.get(metronome.findtext("beat-unit", ""))
+            if unit and (rate := first_number(metronome.findtext("per-minute"))):
+                quarters = dotted(unit, len(metronome.findall("beat-unit-dot")))
+                self.sheet.tempos.setdefault((self.bar, place), rate * quarters)
+
+        shown = direction.findall("direction-type/*")
+        texts = [element.text or "" if element.tag == "words" else _symbol(element) for element in shown]
+        printed = next(filter(None, map(sign_in_words, [" ".join(texts), *texts])), None) if any(texts) else None
+        heard = [(mark, name) for key, mark in _SOUND_MARKS.items() if (name := sound.get(key, "no")) != "no"]
+        for mark, name in heard:
+            until = printed.until if printed and mark in JUMPS else None
+            self._sign(0 if mark in (Mark.SEGNO, Mark.CODA) else place, Sign(mark, name, until=until))
+        if printed and (not heard or printed.mark in JUMPS):
+            self._sign(place, printed)
+
+    def _sign(self, place: float, sign: Sign) -> None:
+        self.sheet.signs.append((self.bar, place, sign))
+
+
+def _symbol(element: Element) -> str:
+    name = (element.text or "").strip() if element.tag in ("symbol", "rehearsal") else element.tag
+    return name if name.lower() in ("segno", "coda", "trio") else ""
