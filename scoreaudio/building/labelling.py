@@ -72,7 +72,7 @@ def label_track(job: Job, recording: Recording | None, landmarks: np.ndarray) ->
 
     found = _find_notes(job, annotations, recording)
     chords, keys = annotations.chords, annotations.keys
-    sample_count = recording.sample_count if recording else track.sample_count or _samples_without_audio(track, found)
+    sample_count = recording.sample_count if recording else _samples_without_audio(track, found)
     if excerpt or moved:
         clip = partial(_clipped, duration_s=sample_count / RATE_HZ)
         found, chords, keys = _each_table(found, clip), clip(chords), clip(keys)
@@ -150,12 +150,13 @@ def _find_notes(job: Job, annotations: _Annotations, recording: Recording | None
 
 def _samples_without_audio(track: Track, found: Alignment) -> int:
     end_s = float(found.notes["end"].max(initial=0.0)) if track.end_s is None else track.end_s - (track.start_s or 0)
-    if not 0 < end_s <= MAX_DURATION_S:
+    sample_count = track.sample_count or end_s * RATE_HZ
+    if not 0 < sample_count <= MAX_DURATION_S * RATE_HZ:
         raise DatasetError(
-            f"{_label_file(track)}: the notes end at {end_s:g} s, which is not within 0 to {MAX_DURATION_S} s; "
-            "are the times in seconds?"
+            f"{_label_file(track)}: the track would last {sample_count / RATE_HZ:g} s, which is not within 0 to "
+            f"{MAX_DURATION_S} s; are the times in seconds?"
         )
-    return math.ceil(end_s * RATE_HZ)
+    return math.ceil(sample_count)
 
 
 def _label_file(track: Track) -> Path:

@@ -77,7 +77,7 @@ class Ledger:
         pool = ThreadPoolExecutor(threads)
         try:
             digests = {path: pool.submit(sha256_of, path) for path in changed}
-            with progress_bar("Checking inputs", sum(stamp[0] for stamp in changed.values()), "B") as bar:
+            with progress_bar("Checking inputs", sum(stamp[0] for stamp in changed.values()), "B") as advance:
                 for path, stamp in changed.items():
                     try:
                         sha256[path] = digests[path].result()
@@ -85,7 +85,7 @@ class Ledger:
                         faults[path] = f"{path}: {error.strerror}"
                     if path in sha256 and stamp[1] < settled_ns:
                         self._files[str(path)] = [stamp, sha256[path]]
-                    bar.update(stamp[0])
+                    advance(stamp[0])
         finally:
             pool.shutdown(cancel_futures=True)
         return sha256, faults

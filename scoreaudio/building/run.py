@@ -62,9 +62,9 @@ def build(
         size_bytes = _check_space(target, seconds, settings, processes)
         try:
             waiting = sorted(state.clear_the_way(waiting), key=lambda job: -seconds[job.track.id])
-            total_s = sum(seconds[job.track.id] for job in waiting)
+            seconds = {job.track.id: seconds[job.track.id] for job in waiting}
             if waiting and announce:
-                extent = f"about {duration_text(total_s)} of music and {size_text(size_bytes)} on disk"
+                extent = f"about {duration_text(sum(seconds.values()))} of music and {size_text(size_bytes)} on disk"
                 announce(f"Building {counted(len(waiting), 'track')}: {extent}.")
             if waiting and scheduler:
                 state.collect(run_on_cluster(waiting, target.staging, scheduler), seconds)
@@ -87,16 +87,19 @@ def _refuse_other_dataset(target: BuildFolder, tracks: list[Track]) -> None:
 
 
 def _expected_seconds(track: Track) -> float:
-    from scoreaudio.audio import probe_duration_s
+    """The track's length, or 0 if it will fail on that when its turn comes."""
+    from scoreaudio.audio import MAX_DURATION_S, probe_duration_s
 
-    if not track.audio:
+    seconds = 0.0
+    if track.audio:
+        with suppress(ScoreAudioError):
+            seconds = min(probe_duration_s(track.audio), track.end_s or math.inf) - (track.start_s or 0)
+    elif track.sample_count:
+        seconds = track.sample_count / RATE_HZ
+    else:
         role = "notes" if track.notes else "measures"
-        text_bytes = sum(path.stat().st_size for path in input_files(track).get(role, ()))
-        return track.sample_count / RATE_HZ if track.sample_count else text_bytes / _TEXT_BYTES_PER_S[role]
-    try:
-        return max(0.0, min(probe_duration_s(track.audio), track.end_s or math.inf) - (track.start_s or 0))
-    except ScoreAudioError:
-        return 0.0  # the track fails with this message when its turn comes
+        seconds = sum(path.stat().st_size for path in input_files(track).get(role, ())) / _TEXT_BYTES_PER_S[role]
+    return seconds if 0 < seconds <= MAX_DURATION_S else 0.0
 
 
 def _check_space(target: BuildFolder, seconds: Mapping[str, float], settings: BuildSettings, processes: int) -> float:

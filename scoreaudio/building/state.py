@@ -1,5 +1,6 @@
 """The manifest's rows as they stand during a build, and the steps that change them and the folder alike."""
 
+import math
 import time
 from collections.abc import Mapping
 from contextlib import closing
@@ -86,7 +87,10 @@ class BuildState:
 
     def collect(self, results: Results, seconds: Mapping[str, float]) -> None:
         saved_s = time.monotonic()
-        with closing(results), progress_bar("Building", sum(seconds.values()) + len(seconds), "s") as bar:
+        with (
+            closing(results),
+            progress_bar("Building", sum(map(math.ceil, seconds.values())), " s of audio") as advance,
+        ):
             for job, result in results:
                 if isinstance(result, Failure) and result.disk_full:
                     advice = "make room, and build again to finish the rest"
@@ -99,7 +103,7 @@ class BuildState:
                     self._note(job.track, "failed", f"{self._target.out}: its worker does not see this same folder")
                 elif self._commit(job.track, result):
                     self._built.append(job.track.id)
-                bar.update(seconds[job.track.id] + 1)
+                advance(math.ceil(seconds[job.track.id]))
                 if time.monotonic() - saved_s > _SAVE_EVERY_S:
                     self.save()
                     saved_s = time.monotonic()

@@ -2,12 +2,10 @@
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-from tqdm import tqdm
 
 from scoreaudio.manifest import MANIFEST_NAME, ManifestRow
 from scoreaudio.track import SPLITS
@@ -73,14 +71,19 @@ def leaks(copies: Iterable[tuple[str, str]], splits: Mapping[str, str]) -> list[
     return [f"{a} ({splits[a]}) and {b} ({splits[b]}) hold the same recording" for a, b in crossing.items()]
 
 
-def progress_bar(title: str, total: float, unit: str) -> Any:
-    """A bar that shows only on a terminal, and only if the work takes a while."""
-    shown = sys.stderr is not None and sys.stderr.isatty()
-    return _Bar(desc=title, total=total, unit=unit, unit_scale=True, disable=not shown, delay=0.5, leave=False)
+@contextmanager
+def progress_bar(title: str, total: float, unit: str) -> Iterator[Callable[[float], object]]:
+    """A function that advances a bar, which shows only on a terminal and only if the work takes a while."""
+    if not (total and sys.stderr and sys.stderr.isatty()):
+        yield lambda _amount: None
+        return
+    from tqdm import tqdm
 
+    class Bar(tqdm):
+        monitor_interval = 0  # no thread, since workers are forked while the bar shows
 
-class _Bar(tqdm):
-    monitor_interval = 0  # no thread, since workers are forked while the bar shows
+    with Bar(desc=title, total=total, unit=unit, unit_scale=unit == "B", delay=0.5, leave=False) as bar:
+        yield bar.update
 
 
 def counted(count: int, noun: str) -> str:

@@ -40,7 +40,7 @@ def verify(out: Path | str) -> Verification:
     ok = [row for row in rows if row.status == "ok"]
     faults = [f"{out / MANIFEST_NAME}: not built: {failure}" for failure in failures_by_cause(rows)]
     fingerprints = {}
-    with progress_bar("Verifying", len(ok), "shard") as bar:
+    with progress_bar("Verifying", len(ok), "shard") as advance:
         for row in ok:
             path = shard_path(out, row.id)
             try:
@@ -50,7 +50,7 @@ def verify(out: Path | str) -> Verification:
                 fingerprints[row.id] = shard.fingerprint
             except DatasetError as error:
                 faults.append(str(error))
-            bar.update(1)
+            advance(1)
     splits = {row.id: row.split for row in ok}
     faults += [f"{out}: {leak}" for leak in leaks(sorted(copies_across_splits(splits, fingerprints)), splits)]
 

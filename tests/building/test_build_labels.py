@@ -95,6 +95,13 @@ def test_absent_audio_is_skipped_in_one_line_unless_labels_alone_are_built(tmp_p
     )
 
 
+def test_times_in_samples_are_refused_without_audio_too(tmp_path):
+    (tmp_path / "a.csv").write_text("start;end;pitch\n44100;88200000;60\n")
+    table = write_pairs(tmp_path / "pairs.csv", [{"notes": "a.csv", "audio": ""}])
+    (failed,) = build(table, out=tmp_path / "out", features=False).failed
+    assert "a.csv: the track would last 8.82e+07 s" in failed.message
+
+
 def masked_and_repaired(path):
     stored = Alignment(read_notes(path), masked=np.array([(1, 2, "late")], SPAN), trust=0.5, transposition=-2)
     return Repaired(stored, (f"{path}: mended",))
