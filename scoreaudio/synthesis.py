@@ -12,7 +12,7 @@ _RELEASE_S = 0.04
 _LEAD_IN_S = 0.5
 
 
-def synthesize(notes: np.ndarray, duration_s: float | None = None) -> np.ndarray:
+def synthesize(notes: np.ndarray, duration_s: float | None = None, tuning_cents: float = 0.0) -> np.ndarray:
     """Mono float32 samples of `NOTE` rows as struck tones of one loudness. Notes may reach beyond both ends."""
     if duration_s is None:
         duration_s = float(notes["end"].max(initial=0.0)) + _LEAD_IN_S
@@ -20,7 +20,7 @@ def synthesize(notes: np.ndarray, duration_s: float | None = None) -> np.ndarray
     for pitch in np.unique(notes["pitch"]):
         rows = notes[notes["pitch"] == pitch]
         time_s = np.arange((np.max(rows["end"] - rows["start"]) + _RELEASE_S) * RATE_HZ) / RATE_HZ
-        tone = _tone(440 * 2 ** ((int(pitch) - 69) / 12), time_s)
+        tone = _tone(440 * 2 ** ((int(pitch) - 69 + tuning_cents / 100) / 12), time_s)
         for start_s, end_s in zip(rows["start"], rows["end"], strict=True):
             first = round(start_s * RATE_HZ)
             part = slice(max(0, -first), max(0, min(int((end_s - start_s + _RELEASE_S) * RATE_HZ), len(samples) - first)))
@@ -30,10 +30,12 @@ def synthesize(notes: np.ndarray, duration_s: float | None = None) -> np.ndarray
 
 
 def _tone(frequency_hz: float, time_s: np.ndarray) -> np.ndarray:
+    phase = (2 * np.pi * (frequency_hz * (1 + time_s) % 1)).astype(np.float32)
+    time_s = time_s.astype(np.float32)
     wave = np.zeros_like(time_s)
     for number, gain in enumerate(_PARTIAL_GAINS, 1):
         if number * frequency_hz < RATE_HZ / 2:
-            wave += gain * np.sin(2 * np.pi * number * frequency_hz * time_s + number * frequency_hz)
+            wave += gain * np.sin(number * phase)
     # It never dies away, so that a long label can be heard to its end.
     return wave * np.minimum(time_s / _ATTACK_S, 1) * (0.25 + 0.75 * np.exp(-3 * time_s / _DECAY_S))
 

@@ -4,10 +4,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from scoreaudio.errors import AlignmentError
 from scoreaudio.records import BAR, SPAN
 
 # Raise this whenever the same input would get other labels: builds then redo their aligned tracks.
 METHOD_VERSION = 1
+METHODS = ("scoreaudio", "synctoolbox")
+SHORTEST_NOTE_S = 0.03
+_LISTED = 12
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,16 @@ class AlignSettings:
     transposition: int | None = None  # semitones from score to recording
     tuning_cents: float | None = None
     repeats: str = "auto"  # or what `Score.bar_order` takes
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise AlignmentError(f"the method must be {' or '.join(METHODS)}, not {self.method!r}")
+        if self.transposition is not None and not -24 <= self.transposition <= 24:
+            raise AlignmentError(f"the transposition must be -24 to 24 semitones, not {self.transposition}")
+        if self.tuning_cents is not None and not -50 <= self.tuning_cents <= 50:
+            raise AlignmentError(
+                f"the tuning must be -50 to 50 cents, not {self.tuning_cents:g}; whole semitones are a transposition"
+            )
 
 
 @dataclass(frozen=True)
@@ -37,3 +51,34 @@ class Alignment:
         """The `BAR` row with the lowest confidence, if any has one."""
         confidence = self.bars["confidence"]
         return self.bars[np.nanargmin(confidence)] if np.isfinite(confidence).any() else None
+
+    def bar_runs(self) -> list[tuple[int, int]]:
+        """The order of bars played, as the first and last written number of each run without a jump."""
+        number, repeat_pass = self.bars["measure"].astype(int), self.bars["repeat_pass"]
+        step = np.diff(number)
+        jumps = np.flatnonzero((step != 1) & ((step != 0) | (np.diff(repeat_pass.astype(int)) > 0))) + 1
+        return [(int(run[0]), int(run[-1])) for run in np.split(number, jumps) if len(run) and run[0] >= 0]
+
+    def summary(self) -> str:
+        """What was found, in a few lines."""
+        notes, worst = self.notes, self.worst_bar
+        pitch_hz = 440 * 2 ** (self.tuning_cents / 1200)
+        lines = [
+            f"{len(notes)} notes from {notes['start'].min():.1f} to {notes['end'].max():.1f} s",
+            f"Transposition {self.transposition:+d}, tuning {self.tuning_cents:+.0f} cents (A = {pitch_hz:.1f} Hz)",
+        ]
+        if runs := self.bar_runs():
+            lines.append("Bars played: " + _listing([f"{first}-{last}" if last > first else f"{first}" for first, last in runs]))
+        if len(self.masked):
+            spans = [f"{start:.1f}-{end:.1f} s ({label.decode()})" for start, end, label in self.masked]
+            lines.append("Masked: " + _listing(spans))
+        if self.trust is not None:
+            lines.append(f"Trust {self.trust:.2f}")
+            if worst is not None:
+                name = f"bar {worst['measure']}" if worst["measure"] >= 0 else "passage"
+                lines[-1] += f"; least sure of {name} at {worst['start']:.1f} s ({worst['confidence']:.2f})"
+        return "\n".join(lines)
+
+
+def _listing(items: list[str]) -> str:
+    return ", ".join(items[:_LISTED]) + (f" and {len(items) - _LISTED} more" if len(items) > _LISTED else "")

@@ -1,0 +1,155 @@
+"""Matches a measure file's numbers to a score's bars.
+
+Files count bars as printed or straight through the repeats, call a pickup 0 or 1, and count a bar that a repeat sign
+splits once or twice. Every such reading is tried, and the recording, if there is one, decides between them.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from scoreaudio.errors import AlignmentError
+from scoreaudio.measures import Measures
+from scoreaudio.score import Score
+
+_FULL = 0.99
+_NEAR_S = 0.3
+_NEAR_BARS = 0.4
+_ENOUGH_HEARD = 0.3  # share of rows at which the recording must have been followed, for it to have a say
+_AGREE_IF_COUNTS_FIT = 0.5
+_AGREE_OTHERWISE = 0.9
+
+
+@dataclass(frozen=True)
+class Anchors:
+    """One reading of a measure file: a position in an order of bars for each row."""
+
+    order: np.ndarray  # places in the route
+    index: np.ndarray  # into `order`
+    fraction: np.ndarray  # of that bar
+    time_s: np.ndarray
+    counts_fit: bool  # the rows reach from the first bar to the last
+    strays: int  # rows that name no bar
+
+    @property
+    def place(self) -> np.ndarray:
+        return self.order[self.index]
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Bars as they were heard, in time order."""
+
+    written: np.ndarray  # index of the written bar
+    start_s: np.ndarray
+    end_s: np.ndarray
+
+    def locate(self, written: np.ndarray, fraction: np.ndarray, time_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The row that each annotation means, and by how many seconds it misses (infinity if none is near)."""
+        near = (np.searchsorted(self.start_s, time_s)[:, None] + np.arange(-3, 2)).clip(0, len(self.written) - 1)
+        heard_s = self.start_s[near] + fraction[:, None] * (self.end_s - self.start_s)[near]
+        miss_s = np.where(self.written[near] == written[:, None], np.abs(heard_s - time_s[:, None]), np.inf)
+        return near[np.arange(len(near)), miss_s.argmin(axis=1)], miss_s.min(axis=1)
+
+
+def usual_orders(score: Score) -> list[np.ndarray]:
+    """The places in `score.route` that are played as written, with every repeat, and with none."""
+    orders = []
+    for order in dict.fromkeys(map(score.bar_order, ("written", "all", "none"))):
+        places = enumerate(score.route)
+        orders.append(np.array([next(place for place, bar in places if bar == wanted) for wanted in order]))
+    return orders
+
+
+def fit_measures(
+    measures: Measures, score: Score, route: np.ndarray, orders: Sequence[np.ndarray], heard: Timeline | None = None
+) -> tuple[Anchors, float]:
+    """The best reading over `orders` of places in `route`, and the share of its rows that the recording bears out."""
+    readings = [reading for order in orders for reading in _readings(measures, score, route, order)]
+    followed = np.zeros(len(measures.time_s), bool)
+    if heard and len(heard.written):
+        before = (np.searchsorted(heard.start_s, measures.time_s + _NEAR_S) - 1).clip(0)
+        followed = (heard.start_s[before] - _NEAR_S <= measures.time_s) & (measures.time_s <= heard.end_s[before])
+    if heard is None or followed.mean() < _ENOUGH_HEARD:
+        for reading in readings:
+            if reading.counts_fit:
+                return reading, 0.0
+        raise _misfit(measures, score, route[orders[0]])
+
+    def agreement(reading: Anchors) -> tuple[int, float]:
+        row, miss_s = heard.locate(route[reading.place], reading.fraction, reading.time_s)
+        near = miss_s < np.maximum(_NEAR_S, _NEAR_BARS * (heard.end_s - heard.start_s)[row])
+        return int(near.sum()), float(np.exp(-miss_s / _NEAR_S).sum()) + 1e-3 * reading.counts_fit
+
+    best = max(readings, key=agreement)
+    agreeing = agreement(best)[0]
+    needed = _AGREE_IF_COUNTS_FIT if best.counts_fit else _AGREE_OTHERWISE
+    if agreeing >= min(needed * followed.sum(), followed.sum() - 1) and agreeing >= 2 and best.strays <= 1:
+        return best, agreeing / len(followed)
+    if best.counts_fit:
+        raise AlignmentError(
+            f"{measures.path}: has the right number of bars for {score.path}, but only {agreeing} of its "
+            f"{len(followed)} rows lie where those bars are heard; was it made for another copy of the recording?"
+        )
+    raise _misfit(measures, score, route[orders[0]])
+
+
+def _misfit(measures: Measures, score: Score, order: np.ndarray) -> AlignmentError:
+    bars = 1 + np.count_nonzero(np.diff(np.floor(measures.number)))
+    printed = len(score.written_bars)
+    return AlignmentError(
+        f"{measures.path}: has {bars} bars (numbered {measures.number.min():g} to {measures.number.max():g}), but "
+        f"{score.path} has {len(order)}{f' as played and {printed} as printed' if printed != len(order) else ''}, "
+        "and the numbers do not show which belong together"
+    )
+
+
+def _readings(measures: Measures, score: Score, route: np.ndarray, order: np.ndarray) -> Iterator[Anchors]:
+    bars = score.written_bars[route[order]]
+    fill, number = bars["fill"], np.floor(measures.number + 1e-6).astype(np.int64)
+    struck = np.flatnonzero(np.isin(route[order], score.written_notes["bar"]))
+    if not len(struck):
+        return
+    short = fill < _FULL
+    halves = np.r_[False, short[:-1] & short[1:] & (fill[:-1] + fill[1:] < 2 - _FULL)]
+    inserted = np.r_[False, (fill < 0.5)[1:]] & ~np.r_[halves[1:], True]
+    same_number = np.r_[False, np.diff(bars["measure"]) == 0] & (short | np.roll(short, 1))
+    for joined in {mask.tobytes(): mask for mask in (halves, short & False, halves | inserted, same_number)}.values():
+        firsts = np.flatnonzero(~joined)
+        groups = [number - first for first in ((0, 1) if short[0] or measures.number[0] < 1 else (1, 0))]
+        for group in (*groups, _following(number, bars["measure"][firsts])):
+            yield _anchors(measures, order, fill, np.cumsum(~joined) - 1, group, struck)
+
+
+def _following(number: np.ndarray, printed: np.ndarray) -> np.ndarray:
+    """For each of a file's numbers, the next bar with that printed number; -1 where there is none."""
+    places: dict[int, list[int]] = {}
+    for index, value in enumerate(printed.tolist()):
+        places.setdefault(value, []).append(index)
+    places.setdefault(int(printed[-1]) + 1, [len(printed)])
+    group, at = [], 0
+    for value in number.tolist():
+        group.append(next((index for index in places.get(value, ()) if index >= at), -1))
+        at = max(at, group[-1])
+    return np.array(group)
+
+
+def _anchors(
+    measures: Measures, order: np.ndarray, fill: np.ndarray, group_of_bar: np.ndarray, group: np.ndarray, struck: np.ndarray
+) -> Anchors:
+    """`group` says which run of joined bars each row names. `struck` are the bars in which notes begin."""
+    count, fraction = group_of_bar[-1] + 1, (measures.number + 1e-6) % 1 - 1e-6
+    closing = (group == count) & (np.arange(len(group)) == len(group) - 1) & (fraction < 0.01)
+    named = (group >= 0) & ((group < count) | closing)
+    group, fraction = (group - closing)[named], np.where(closing, 1, fraction)[named]
+    size = np.bincount(group_of_bar, fill)
+    if size[0] < _FULL and measures.number[0] % 1:  # a pickup is the end of its bar
+        fraction = np.where(group == 0, fraction - (1 - size[0]), fraction)
+    edges = np.r_[0, np.cumsum(fill)]
+    inside = (fraction * np.maximum(size[group], 1)).clip(0, size[group])
+    position = np.interp(np.r_[0, np.cumsum(size)][group] + inside, edges, np.arange(len(edges)))
+    index = np.minimum((position + 1e-6).astype(np.int64), len(order) - 1)
+    first, last = group_of_bar[struck[[0, -1]]]
+    counts_fit = bool(named.all() and group[0] <= first + (size[first] < _FULL) and group[-1] >= last)
+    return Anchors(order, index, (position - index).clip(0), measures.time_s[named], counts_fit, int((~named).sum()))

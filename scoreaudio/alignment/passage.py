@@ -1,0 +1,59 @@
+"""One leg's notes and bars, in the recording's seconds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from scoreaudio.alignment.bands import FRAME_S
+from scoreaudio.alignment.detector import Heard, detector_rows
+from scoreaudio.alignment.events import events_of
+from scoreaudio.alignment.legs import Leg, note_weights
+from scoreaudio.alignment.result import SHORTEST_NOTE_S
+from scoreaudio.alignment.judging import step_of
+from scoreaudio.alignment.timing import time_notes
+from scoreaudio.score import GRACE, ORNAMENT, PlayedScore
+
+
+@dataclass(frozen=True)
+class Passage:
+    notes: np.ndarray  # NOTE, with the timing's own sureness as confidence
+    bars: np.ndarray  # BAR
+    places: np.ndarray  # of the bars, in the route
+    bar_of_note: np.ndarray
+
+    def steps(self, count: int) -> slice:
+        first, last = step_of(np.array([self.notes["start"].min(), self.notes["end"].max()]), count)
+        return slice(first, last + 1)
+
+
+def time_leg(heard: Heard, played: PlayedScore, leg: Leg, transposition: int, anchors_s: np.ndarray) -> Passage:
+    """`played` holds the leg's bars. `anchors_s` are annotated pairs of written and recorded seconds, (n, 2)."""
+    first_s, last_s = leg.written_s[[0, -1]]
+    inside = (played.notes["end"] > first_s + 0.02) & (played.notes["start"] < last_s - 1e-6)
+    inside |= np.isclose(played.notes["start"], first_s)
+    notes, weight, firm = played.notes[inside], note_weights(played)[inside], played.flags[inside] & ORNAMENT == 0
+    weight[notes["start"] < first_s - 1e-6] = 0.3
+    notes["start"], notes["end"] = notes["start"].clip(first_s), notes["end"].clip(None, last_s)
+    notes["pitch"] += transposition
+    reached = (played.bars["end"] > first_s + 1e-6) & (played.bars["start"] < last_s - 1e-6)
+    bars = played.bars[reached]
+    # Grace notes belong to the bar of their main note, which is where they end.
+    within_s = np.where(played.flags[inside] & GRACE, notes["end"], notes["start"]) + 1e-6
+    bar_of_note = np.searchsorted(bars["start"], within_s).clip(1) - 1
+
+    events = events_of(notes["start"][firm], notes["end"][firm])
+    anchor_frame = np.full(len(events.time_s), np.nan)
+    event = np.searchsorted(events.time_s, anchors_s[:, 0] - 0.02).clip(0, len(events))
+    on_event = (np.abs(events.time_s[event] - anchors_s[:, 0]) < 0.02) & (event < len(events))
+    anchor_frame[event[on_event]] = anchors_s[on_event, 1] / FRAME_S
+    guess_frame = np.interp(events.time_s, leg.written_s, leg.frame)
+    timing = time_notes(heard, events, detector_rows(notes["pitch"][firm]), weight[firm], guess_frame, leg.room, anchor_frame)
+
+    def warp(written_s: np.ndarray) -> np.ndarray:
+        return np.interp(written_s, events.time_s, timing.event_frame * FRAME_S).clip(0)
+
+    notes["start"], notes["end"], notes["confidence"] = warp(notes["start"]), warp(notes["end"]), 0
+    notes["start"][firm], notes["confidence"][firm] = (timing.note_frame * FRAME_S).clip(0), timing.note_sureness
+    notes["end"] = np.maximum(notes["end"], notes["start"] + SHORTEST_NOTE_S)
+    bars["start"], bars["end"] = warp(bars["start"]), warp(bars["end"])
+    return Passage(notes, bars, leg.places[reached], bar_of_note)

@@ -1,0 +1,271 @@
+"""The coarse pass: which parts of the score the recording plays, and roughly when.
+
+A Viterbi search over the score's events that assumes no tempo. Besides going on, the path may take a shortcut past a
+repeat, jump anywhere at a price, or step aside while the recording holds something else.
+"""
+
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+
+from scoreaudio.alignment.bands import FRAME_S
+from scoreaudio.alignment.detector import CHANCE, Heard
+from scoreaudio.alignment.events import Events, templates
+from scoreaudio.timebase import LOWEST_PITCH
+
+STEP_FRAMES = 4  # detector frames in one step of the search
+STEP_S = STEP_FRAMES * FRAME_S
+ASIDE = -1
+
+# Gains and prices are in rough nats.
+SOUND_GAIN = 1.5
+ONSET_GAIN = 1.0
+ONSET_FLOOR = 0.12
+ONSET_BASE = 0.25
+ASIDE_SOUND = 0.55
+ASIDE_ONSET = 0.4
+SKIP_PRICE = 0.8
+ASIDE_PRICE = 6.0
+DRIFT_PRICE = 0.02
+JUMP_PRICE = 22.0
+OFF_BARLINE_PRICE = 4.0
+EDGE_PRICE = 8.0
+SHORTCUT_PRICE = 0.5
+GUIDE_GAIN = 0.2
+
+_BLOCK_STEPS = 256
+_WINDOW_EVENTS = 4096  # a longer score is searched only around the path, unless that is lost
+_KEPT_MOVES = 1 << 26
+_NEVER = np.float32(-1e9)
+_PAD = 3  # states before the first event; the last of them is "not yet begun"
+_JUMP, _RETURN, _SHORTCUT, _LEAVE, _DRIFT = 4, 5, 6, 8, 16
+
+
+@dataclass(frozen=True)
+class Chroma:
+    """What the search hears in each step."""
+
+    sound: np.ndarray  # (steps, 12) centred, of length 1 where notes are clear
+    onset: np.ndarray  # (steps, 12) log likelihood ratios
+    aside: np.ndarray  # (steps,) what a step gains outside the score
+
+    def __len__(self) -> int:
+        return len(self.aside)
+
+    @property
+    def musical(self) -> np.ndarray:
+        """Which steps hold notes of any piece."""
+        return self.aside > 0.3 * np.quantile(self.aside, 0.95)
+
+    def __getitem__(self, steps: slice | np.ndarray) -> "Chroma":
+        return Chroma(self.sound[steps], self.onset[steps], self.aside[steps])
+
+
+@dataclass(frozen=True)
+class Chain:
+    """What the search looks for. Rows are states: `_PAD` empty ones, then the events."""
+
+    sound: np.ndarray  # (12, states)
+    onset: np.ndarray  # (12, states)
+    entry_price: np.ndarray  # (states,) for landing here from a jump
+    exit_price: np.ndarray  # (states,) for jumping from here
+    shortcuts: np.ndarray  # (n, 2) states from and to; to == states stops the piece
+
+
+def chroma_of(heard: Heard) -> Chroma:
+    sound, onset = np.zeros((2, -(-heard.frames // STEP_FRAMES), 12), np.float32)
+    _pool(heard.sound.view(np.uint8), heard.onset.view(np.uint8), CHANCE, sound, onset)
+    sound = centred(np.minimum(sound, 1.2), 0.25)
+    onset = np.log((np.minimum(onset, 1) + ONSET_FLOOR) / ONSET_BASE) * ONSET_GAIN
+    aside = SOUND_GAIN * ASIDE_SOUND * np.linalg.norm(sound, axis=1) + ASIDE_ONSET * onset.clip(0).sum(axis=1)
+    return Chroma(SOUND_GAIN * sound, onset.astype(np.float32), aside.astype(np.float32))
+
+
+def chain_of(
+    events: Events, pitch: np.ndarray, weight: np.ndarray, bar_starts_s: np.ndarray, shortcuts: np.ndarray
+) -> Chain:
+    """`shortcuts` are pairs of bars: after the first, go on at the second."""
+    onset, sound = templates(events, pitch % 12, weight, 12)
+    first_state = _PAD + np.searchsorted(events.time_s[:-1], np.r_[bar_starts_s, np.inf] - 1e-6)
+    entry_price = np.full(_PAD + len(events) + 1, OFF_BARLINE_PRICE, np.float32)
+    entry_price[first_state] = 0
+    exit_price = entry_price[1:].copy()
+    entry_price[:_PAD] = -_NEVER
+    pairs = np.c_[first_state[shortcuts[:, 0] + 1] - 1, first_state[shortcuts[:, 1]]]
+    sound = centred(np.maximum(sound, 0.7 * onset), 0.05)
+    sound, onset = (np.ascontiguousarray(np.pad(part, ((_PAD, 0), (0, 0))).T) for part in (sound, onset))
+    return Chain(sound, onset, entry_price[:-1], exit_price, pairs[pairs[:, 1] > pairs[:, 0] + 1])
+
+
+def centred(chroma: np.ndarray, floor: float) -> np.ndarray:
+    chroma = chroma - chroma.mean(axis=1, keepdims=True)
+    return chroma / np.hypot(np.linalg.norm(chroma, axis=1, keepdims=True), floor)
+
+
+@dataclass(frozen=True)
+class Path:
+    event: np.ndarray  # (steps,) the event being played, or ASIDE
+    jumped: np.ndarray  # (steps,) True where the path lands from a jump or returns from aside
+    gain: float  # over staying aside throughout
+
+
+def search(chroma: Chroma, chain: Chain, transposition: int, guide: np.ndarray | None = None) -> Path:
+    """The best path. `guide` gives each step a range of events, (steps, 2), that it should favour."""
+    states = chain.sound.shape[1]
+    guide = np.zeros((len(chroma), 2), np.int64) if guide is None else guide + _PAD
+    heard = np.roll(chroma.sound, -transposition, axis=1), np.roll(chroma.onset, -transposition, axis=1)
+
+    def advance(first: int, low: int, high: int, before: np.ndarray, before_low: int) -> tuple[np.ndarray, ...]:
+        steps = slice(first, first + _BLOCK_STEPS)
+        gains = np.full((2, high - low), _NEVER)
+        shared = slice(max(low, before_low), min(high, before_low + before.shape[1]))
+        gains[:, shared.start - low : shared.stop - low] = before[:, shared.start - before_low : shared.stop - before_low]
+        stay, enter = heard[0][steps] @ chain.sound[:, low:high], heard[1][steps] @ chain.onset[:, low:high]
+        inside = (chain.shortcuts[:, 0] >= low) & (chain.shortcuts[:, 1] < high)
+        moves, sources = np.zeros(stay.shape, np.uint8), np.zeros((len(stay), 1 + inside.sum()), np.int64)
+        prices = chain.entry_price[low:high], chain.exit_price[low:high]
+        shortcuts = chain.shortcuts[inside] - low
+        _advance(stay, enter, chroma.aside[steps], *prices, shortcuts, guide[steps] - low, low == 0, gains, moves, sources)
+        return gains, moves, sources, shortcuts
+
+    gains, low, total = np.full((2, states), _NEVER), 0, 0.0
+    gains[1, _PAD - 1] = 0
+    blocks, kept_moves, lost = [], 0, True
+    for first in range(0, len(chroma), _BLOCK_STEPS):
+        best = low + int(gains.max(axis=0).argmax())
+        near = int(np.clip(best - _WINDOW_EVENTS // 2, 0, max(0, states - _WINDOW_EVENTS)))
+        for window in dict.fromkeys([*[(near, min(states, near + _WINDOW_EVENTS))] * (not lost), (0, states)]):
+            call = (first, *window, gains, low)
+            result = advance(*call)
+            lost = result[0][0].max() < max(JUMP_PRICE, result[0][1].max())
+            if not lost:
+                break
+        kept_moves += result[1].size
+        blocks.append((call, result if kept_moves < _KEPT_MOVES else None))
+        gains, low = result[0] - result[0].max(), window[0]
+        total += float(result[0].max())
+
+    ends = np.full(states, EDGE_PRICE, np.float32) + chain.exit_price
+    ends[[_PAD - 1, -1, *chain.shortcuts[chain.shortcuts[:, 1] == states, 0]]] = 0
+    final = gains - ends[low : low + gains.shape[1]]
+    lane, state = divmod(int(final.argmax()), final.shape[1])
+    state += low
+    event, jumped = np.empty(len(chroma), np.int64), np.zeros(len(chroma), bool)
+    for call, kept in reversed(blocks):
+        first, low = call[:2]
+        lane, state = _trace(*(kept or advance(*call))[1:], lane, state - low, low, event[first:], jumped[first:])
+        state += low
+    return Path(event, jumped, total + float(final.max()))
+
+
+@numba.njit(cache=True, fastmath=True)
+def _pool(sound: np.ndarray, onset: np.ndarray, chance: np.ndarray, sound_out: np.ndarray, onset_out: np.ndarray) -> None:
+    for frame in range(len(sound)):
+        step = frame // STEP_FRAMES
+        for row in range(sound.shape[1]):
+            column = (LOWEST_PITCH + row) % 12
+            sound_out[step, column] += chance[sound[frame, row]] / STEP_FRAMES
+            onset_out[step, column] += chance[onset[frame, row]] * np.float32(0.6)
+
+
+@numba.njit(cache=True, fastmath=True)
+def _advance(
+    stay: np.ndarray,
+    enter: np.ndarray,
+    aside_gain: np.ndarray,
+    entry_price: np.ndarray,
+    exit_price: np.ndarray,
+    shortcuts: np.ndarray,
+    guide: np.ndarray,
+    from_start: bool,
+    gains: np.ndarray,
+    moves: np.ndarray,
+    sources: np.ndarray,
+) -> None:
+    """Carry `gains` (on the score and aside, by state) through a block, noting each move and each jump's source."""
+    states = stay.shape[1]
+    on, aside = gains[0], gains[1]
+    was_on, was_aside = np.empty(states, np.float32), np.empty(states, np.float32)
+    skip, switch = np.float32(SKIP_PRICE), np.float32(ASIDE_PRICE)
+    jump, source = _NEVER, 0
+    for step in range(len(stay)):
+        jump = _NEVER
+        for state in range(states):
+            was_on[state], was_aside[state] = on[state], aside[state]
+        for state in range(states):
+            gain = max(was_on[state] - exit_price[state], was_aside[state] - switch)
+            if gain > jump:
+                jump, source = gain, state
+        sources[step, 0] = source + states * (was_on[source] - exit_price[source] < jump)
+        jump -= np.float32(JUMP_PRICE)
+        if from_start and was_aside[_PAD - 1] - np.float32(EDGE_PRICE) - switch > jump:
+            jump, sources[step, 0] = was_aside[_PAD - 1] - np.float32(EDGE_PRICE) - switch, states + _PAD - 1
+        stay_gain, enter_gain, move, level = stay[step], enter[step], moves[step], aside_gain[step]
+        for state in range(max(guide[step, 0], 0), min(guide[step, 1], states)):
+            stay_gain[state] += np.float32(GUIDE_GAIN)
+        for index in range(states - _PAD):
+            state = index + _PAD
+            best, code = was_on[index + 2], np.uint8(1)
+            if was_on[index + 1] - skip > best:
+                best, code = was_on[index + 1] - skip, np.uint8(2)
+            if was_on[index] - skip - skip > best:
+                best, code = was_on[index] - skip - skip, np.uint8(3)
+            if jump - entry_price[state] > best:
+                best, code = jump - entry_price[state], np.uint8(_JUMP)
+            if was_aside[index + 2] - switch > best:
+                best, code = was_aside[index + 2] - switch, np.uint8(_RETURN)
+            best += enter_gain[state]
+            if was_on[state] >= best:
+                best, code = was_on[state], np.uint8(0)
+            on[state] = best + stay_gain[state] - level
+            best, side = was_aside[state], np.uint8(0)
+            if was_aside[index + 2] - np.float32(DRIFT_PRICE) > best and index > 0:
+                best, side = was_aside[index + 2] - np.float32(DRIFT_PRICE), np.uint8(_DRIFT)
+            if was_on[state] - switch > best:
+                best, side = was_on[state] - switch, np.uint8(_LEAVE)
+            aside[state] = best
+            move[state] = code | side
+        for number in range(len(shortcuts)):
+            target = shortcuts[number, 1]
+            for source_state in range(max(shortcuts[number, 0] - 1, 0), shortcuts[number, 0] + 1):
+                gain = was_on[source_state] - np.float32(SHORTCUT_PRICE) - skip * (shortcuts[number, 0] - source_state)
+                gain += enter_gain[target] + stay_gain[target] - level
+                if gain > on[target]:
+                    on[target], move[target] = gain, move[target] & (_LEAVE | _DRIFT) | _SHORTCUT
+                    for other in range(len(shortcuts)):
+                        if shortcuts[other, 1] == target:
+                            sources[step, 1 + other] = source_state
+
+
+@numba.njit(cache=True)
+def _trace(
+    moves: np.ndarray,
+    sources: np.ndarray,
+    shortcuts: np.ndarray,
+    lane: int,
+    state: int,
+    low: int,
+    event: np.ndarray,
+    jumped: np.ndarray,
+) -> tuple[int, int]:
+    for step in range(len(moves) - 1, -1, -1):
+        move = moves[step, state]
+        event[step] = ASIDE if lane else low + state - _PAD
+        if lane:
+            lane, state = int(move & _LEAVE == 0), state - int(move & _DRIFT != 0)
+            continue
+        move &= _LEAVE - 1
+        jumped[step] = move == _JUMP or move == _RETURN
+        if move == _JUMP:
+            lane, state = sources[step, 0] // moves.shape[1], sources[step, 0] % moves.shape[1]
+        elif move == _RETURN:
+            lane, state = 1, state - 1
+        elif move == _SHORTCUT:
+            number = 0
+            while shortcuts[number, 1] != state:
+                number += 1
+            state = sources[step, 1 + number]
+        else:
+            state -= move
+    return lane, state
