@@ -79,13 +79,6 @@ def _read(path: Path, suffix: str, pedal: bool) -> Score:
 
 
 def _parse_printed(path: Path, data: bytes, is_kern: bool) -> Score:
-    from scoreaudio.score import kern, markup, mei, musicxml
+    from scoreaudio.score.formats import read_sheet
 
-    if is_kern:
-        return kern.read_kern(markup.to_text(data)).to_score(path)
-    root = markup.parse_xml(markup.unpack_mxl(data) if data.startswith(b"PK") else data)
-    if root.tag in ("score-partwise", "score-timewise"):
-        return musicxml.read_musicxml(root).to_score(path)
-    if root.tag in ("mei", "music", "meiCorpus"):
-        return mei.read_mei(root).to_score(path)
-    raise Unreadable(f"neither MusicXML nor MEI: the root element is <{root.tag[:40]}>")
+    return read_sheet(data, is_kern).to_score(path)

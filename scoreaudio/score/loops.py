@@ -68,7 +68,10 @@ def find_loops(signs: Signs, bar_count: int) -> list[Loop]:
     implied_starts = {0, *signs[Mark.FINAL_BAR_LINE]}
 
     def close(line: int, closing: list[Sign], endings: list[Ending]) -> None:
-        start = open_starts.pop() if open_starts else max(start for start in implied_starts if start < line)
+        # Loops nest but never cross: one that closes inside an ending also starts there.
+        floor = max((e.start for loop in loops for e in loop.endings if e.start < line < loop.end), default=0)
+        opened = open_starts and open_starts[-1] >= floor
+        start = open_starts.pop() if opened else max(floor, *(start for start in implied_starts if start < line))
         times = max((times for sign in closing for times in sign.passes), default=None)
         check_limit(max([times or 0, *(max(ending.passes) for ending in endings)]), MAX_PASSES, "passes of a repeat")
         loops.append(Loop(start, line, times, endings))

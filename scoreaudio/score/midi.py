@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from scoreaudio.score.limits import MAX_BARS, MAX_MIDI_BYTES, Unreadable, check_
 from scoreaudio.score.model import SHORTEST_NOTE_S, WRITTEN_BAR, WRITTEN_NOTE, Score
 from scoreaudio.score.timing import DEFAULT_QUARTERS_PER_MINUTE, Metre, integrate
 
+_KEY_SIGNATURE = re.compile(rb"(\xff\x59\x02)..", re.DOTALL)
 _DRUM_CHANNEL = 9
 _SUSTAIN_CONTROLLER = 64
 _PEDAL_DOWN = 64
@@ -79,13 +81,29 @@ def read_midi(path: Path, pedal: bool = False) -> Score:
 
 def _decode(path: Path) -> mido.MidiFile:
     check_limit(path.stat().st_size, MAX_MIDI_BYTES, "bytes for MIDI")
+    data = _known_chunks(path.read_bytes())
     try:
-        file = mido.MidiFile(file=io.BytesIO(path.read_bytes()), clip=True)
+        try:
+            return mido.MidiFile(file=io.BytesIO(data), clip=True)
+        except mido.KeySignatureError:  # sequencers do write such keys, and no note depends on them
+            return mido.MidiFile(file=io.BytesIO(_KEY_SIGNATURE.sub(rb"\1\0\0", data)), clip=True)
     except EOFError:
         raise Unreadable("the MIDI data is cut off") from None
     except (OSError, ValueError, LookupError, TypeError, mido.KeySignatureError) as error:
         raise Unreadable(f"not a valid MIDI file ({error})") from None
-    return file
+
+
+def _known_chunks(data: bytes) -> bytes:
+    """Without a RIFF wrapper and manufacturers' chunks, which the standard says to skip and mido refuses."""
+    start, chunks = data.find(b"MThd", 0, 1024), []
+    if start < 0:
+        raise Unreadable("not a valid MIDI file (it has no MThd header)")
+    while start < len(data):
+        end = start + 8 + int.from_bytes(data[start + 4 : start + 8])
+        if data.startswith((b"MThd", b"MTrk"), start):
+            chunks.append(data[start:end])
+        start = end
+    return b"".join(chunks)
 
 
 def _collect(file: mido.MidiFile) -> _Events:

@@ -20,8 +20,8 @@ ORNAMENT = 2  # a further stroke of a tremolo that is played as fast as possible
 SHORTEST_NOTE_S = 0.03  # given to notes that a file stores without length
 _OPENING_GRACE_SHARE = 1 / 3
 
-# Seconds count through the bars as printed, with no repeat taken.
-WRITTEN_BAR = np.dtype([("start", "f8"), ("end", "f8"), ("measure", "i4"), ("fill", "f8")])
+# Seconds count through the bars as printed, with no repeat taken. Only note tables come with earlier passes.
+WRITTEN_BAR = np.dtype([("start", "f8"), ("end", "f8"), ("measure", "i4"), ("fill", "f8"), ("earlier_passes", "u1")])
 WRITTEN_NOTE = np.dtype(
     [
         ("bar", "i4"),
@@ -131,7 +131,8 @@ class Score:
         bars = np.zeros(len(order), BAR)
         bars["end"] = written["end"] + shift_s
         bars["start"][1:] = bars["end"][:-1]
-        bars["measure"], bars["repeat_pass"], bars["confidence"] = written["measure"], _passes(order), np.nan
+        bars["measure"], bars["confidence"] = written["measure"], np.nan
+        bars["repeat_pass"] = np.minimum(_passes(order) + written["earlier_passes"], np.iinfo(BAR["repeat_pass"]).max)
 
         counts = np.diff(self._first_notes)[order]
         place = np.repeat(np.arange(len(order)), counts)
@@ -162,13 +163,13 @@ class Score:
         return np.searchsorted(self.written_notes["bar"], np.arange(len(self.written_bars) + 1))
 
 
-def _passes(order: np.ndarray) -> list[int]:
+def _passes(order: np.ndarray) -> np.ndarray:
     visits: Counter[int] = Counter()
     passes = []
     for bar in order.tolist():
         visits[bar] += 1
-        passes.append(min(visits[bar], np.iinfo(BAR["repeat_pass"]).max))
-    return passes
+        passes.append(visits[bar])
+    return np.array(passes, np.intp)
 
 
 def _make_room_for_opening_graces(notes: np.ndarray) -> None:

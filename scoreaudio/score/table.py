@@ -61,6 +61,7 @@ def _numbered_bars(rows: np.ndarray, end_s: float) -> tuple[np.ndarray, np.ndarr
         starts_s.append(start_s)
         measures.append(measure)
     bars = _bars(np.array([*starts_s, max(end_s, starts_s[-1] + SHORTEST_NOTE_S)]), measures)
+    bars["earlier_passes"][bar_of_row] = np.maximum(rows["repeat_pass"], 1) - 1
     first_beat = rows["beat"][0]
     if first_beat > 1 and not rows["start"][0]:  # a pickup
         bars["fill"][0] = 1 - (first_beat - 1) / np.floor(np.nanmax(rows["beat"]))
