@@ -10,10 +10,10 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from scoreaudio.recipes._annotations import read_chords, read_tidy_notes
 
 from scoreaudio.alignment.result import Alignment
 from scoreaudio.catalog import RecipeOptions
+from scoreaudio.recipes._annotations import read_chords, read_tidy_notes
 from scoreaudio.records import SPAN
 from scoreaudio.spans import read_spans
 from scoreaudio.tables import read_table

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from scoreaudio.recipes._annotations import tidied
-
 from scoreaudio.catalog import RecipeOptions
 from scoreaudio.errors import TableError
+from scoreaudio.recipes._annotations import tidied
 from scoreaudio.records import make_notes
 from scoreaudio.score.general_midi import PROGRAM_NAMES
 from scoreaudio.tables import read_table

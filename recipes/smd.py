@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from scoreaudio.recipes._annotations import tidied
-
 from scoreaudio.catalog import RecipeOptions
+from scoreaudio.recipes._annotations import tidied
 from scoreaudio.records import make_notes
 from scoreaudio.score import read_score
 from scoreaudio.track import Reader, Repaired, Track

@@ -10,9 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scoreaudio.recipes._annotations import read_chords, read_tidy_notes
 
 from scoreaudio.catalog import RecipeOptions
+from scoreaudio.recipes._annotations import read_chords, read_tidy_notes
 from scoreaudio.score import Score, read_score
 from scoreaudio.tables import read_table
 from scoreaudio.track import Reader, Track

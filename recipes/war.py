@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scoreaudio.recipes._annotations import tidied
 
 from scoreaudio.catalog import RecipeOptions
 from scoreaudio.errors import DatasetError
 from scoreaudio.measures import read_measures
 from scoreaudio.note_files import read_notes
+from scoreaudio.recipes._annotations import tidied
 from scoreaudio.track import Reader, Repaired, Track
 
 _MISFILED = "The published notes are those of KeilberthFurtw1952, and are not used."

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from scoreaudio.errors import DatasetError
 
-# Lossless first: of several files with one stem, the earliest suffix here is taken.
-AUDIO_SUFFIXES = (".wav", ".flac", ".aiff", ".aif", ".m4a", ".ogg", ".opus", ".aac", ".mp3")
+LOSSLESS_SUFFIXES = (".wav", ".flac", ".aiff", ".aif")
+AUDIO_SUFFIXES = (*LOSSLESS_SUFFIXES, ".m4a", ".ogg", ".opus", ".aac", ".mp3")  # of one stem, the earliest is taken
 
 
 def recordings_in(folder: Path) -> dict[str, Path]:

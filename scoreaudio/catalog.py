@@ -111,7 +111,9 @@ def _with_audio(
 
 def _with_labels(track: Track, release: Release, options: RecipeOptions) -> Track:
     """Choose the best source of labels that the files at hand allow, and drop the inputs that it does not use."""
-    score, notes, measures = _present(track.score), _present(track.notes), _present(track.measures)
+    score, notes, measures, chords, keys = map(
+        _present, (track.score, track.notes, track.measures, track.chords, track.keys)
+    )
     listening = LabelSource.ALIGNED if track.score else LabelSource.REFINED
     possible = {
         LabelSource.ALIGNED: score and track.audio,
@@ -141,11 +143,12 @@ def _with_labels(track: Track, release: Release, options: RecipeOptions) -> Trac
     return replace(
         track,
         label_source=source,
+        own_copy=track.own_copy and any([notes, measures, chords, keys]),  # a score alone has no times to shift
         score=score if uses_score else None,
         notes=notes if track.own_copy or not uses_score else None,  # a copy's offset is found from the notes
         measures=measures,
-        chords=_present(track.chords),
-        keys=_present(track.keys),
+        chords=chords,
+        keys=keys,
         repairs=(*track.repairs, *(f"Built without the {kind} file, which is missing." for kind in absent)),
     )
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from scoreaudio import data_manifests
-from scoreaudio.audio_folders import recordings_in
+from scoreaudio.audio_folders import LOSSLESS_SUFFIXES, recordings_in
 from scoreaudio.errors import DatasetError
 from scoreaudio.track import Track
 
@@ -58,8 +58,8 @@ class Release:
         return not self.audio_licences or version in self.audio_licences
 
     def is_released(self, version: str, audio: Path) -> bool:
-        """Whether a file in the release's audio folder is the annotated one, and not a user's copy."""
-        return self.has_free_audio(version) and audio.suffix.lower() == ".wav"
+        """Whether a file in the release's audio folder has the annotated samples, and is not a user's own copy."""
+        return self.has_free_audio(version) and audio.suffix.lower() in LOSSLESS_SUFFIXES
 
     @property
     def size_text(self) -> str:

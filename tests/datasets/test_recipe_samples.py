@@ -5,8 +5,6 @@ from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
-from scoreaudio.recipes.smd import read_performance
-from scoreaudio.recipes.war import read_fitted_notes
 from stand_ins import arrays
 
 import scoreaudio
@@ -16,6 +14,8 @@ from scoreaudio.labels import frame_labels
 from scoreaudio.manifest import read_manifest
 from scoreaudio.measures import read_measures
 from scoreaudio.note_files import read_notes
+from scoreaudio.recipes.smd import read_performance
+from scoreaudio.recipes.war import read_fitted_notes
 from scoreaudio.releases import read_release
 from scoreaudio.shard import read_shard
 
@@ -49,9 +49,13 @@ def test_swd_gives_all_tracks_with_chords_and_keys(swd):
 
 def test_swd_published_frames_equal_the_authors(swd, swd_out, real_data):
     theirs = np.load(real_data / "paper/labels-D911-02_HU33.npz")
-    for name, ours in arrays(swd_out, "Schubert_D911-02_HU33", ("pitch", "pitch_class")).items():
-        assert np.array_equal(ours, theirs[name][: len(ours)])
-        assert not theirs[name][len(ours) :].any()
+    ours = arrays(swd_out, "Schubert_D911-02_HU33")
+    frames = len(ours["pitch"])
+    assert np.array_equal(ours["pitch_class"], theirs["pitch_class"][:frames])
+    assert not theirs["pitch"][frames:].any()
+    # The authors' copy of the notes lacks the file's first row, a D4 from 0.28 s to 0.4325 s.
+    differing = np.argwhere(ours["pitch"] != theirs["pitch"][:frames])
+    assert differing.tolist() == [[frame, 62 - 24] for frame in range(17, 25)]
 
 
 @pytest.mark.parametrize("version", read_release("swd").versions)

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 import stand_ins
 from doc_examples import DOCS, python_blocks
-from scoreaudio.recipes import bsd, war
 from stand_ins import onset_errors_s, write, write_audio, write_rows
 
 import scoreaudio
@@ -16,6 +15,7 @@ from scoreaudio import data_manifests, recipes
 from scoreaudio.catalog import RecipeOptions, dataset_tracks
 from scoreaudio.errors import DatasetError, TableError
 from scoreaudio.manifest import read_manifest
+from scoreaudio.recipes import bsd, war
 from scoreaudio.releases import read_release, whole_work
 from scoreaudio.shard import read_shard
 
