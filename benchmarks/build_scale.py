@@ -66,7 +66,7 @@ def write_piece(stem: Path, seconds: float, seed: int, rate_hz: int = RATE_HZ, c
     downbeats_s = played["start"][: len(chord_s) : 2]
     write_table(stem.with_suffix(".txt"), ["start", "measure"], zip(downbeats_s.tolist(), itertools.count(1)), ";")
 
-    resampler, end_s = soxr.ResampleStream(RATE_HZ, rate_hz, 1), played["end"].max() + 0.5
+    resampler, end_s = soxr.ResampleStream(RATE_HZ, rate_hz, 1), float(played["end"].max()) + 0.5
     with soundfile.SoundFile(stem.with_suffix(".wav"), "w", rate_hz, channels, "PCM_16") as file:
         for start_s in range(0, int(end_s) + 1, 60):
             near = played[(played["end"] > start_s - 1) & (played["start"] < start_s + 60)]

@@ -1,6 +1,5 @@
 """The table of a built dataset's tracks. A shard belongs to the dataset only if its row here says "ok"."""
 
-import csv
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
@@ -9,7 +8,7 @@ from typing import Any
 
 from scoreaudio.errors import DatasetError, TableError
 from scoreaudio.shard import Shard
-from scoreaudio.tables import Table, write_table
+from scoreaudio.tables import Table, read_table, write_table
 from scoreaudio.track import id_fault
 
 FORMAT_VERSION = 1
@@ -84,7 +83,7 @@ def read_manifest(out: Path | str) -> list[ManifestRow]:
     if not path.is_file():
         raise DatasetError(f"{out}: not a built dataset, since it has no {MANIFEST_NAME}; run `scoreaudio build` first")
     try:
-        table = _read_utf8_table(path)
+        table = read_table(path, ["format_version"], encoding="utf-8")
         if (version := table.integers("format_version").max(initial=0)) > FORMAT_VERSION:
             raise DatasetError(
                 f"{path}: has format {version}, and this release reads up to {FORMAT_VERSION}; upgrade scoreaudio"
@@ -105,19 +104,6 @@ def read_manifest(out: Path | str) -> list[ManifestRow]:
     except TableError as error:
         raise DatasetError(f"{error}; this is not a manifest as scoreaudio writes it") from error
     return rows
-
-
-def _read_utf8_table(path: Path) -> Table:
-    """`read_table` would need a library to guess the encoding."""
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            header, *rows = filter(None, csv.reader(file))
-        columns = {name: cells for name, *cells in zip(header, *rows, strict=True)}
-    except (ValueError, csv.Error):
-        raise TableError(f"{path}: is empty, cut off or not comma-separated UTF-8") from None
-    if "format_version" not in columns:
-        raise TableError(f"{path}:1: no column named 'format_version'")
-    return Table(path, dict(columns), range(2, len(rows) + 2))
 
 
 def _column(table: Table, name: str) -> list[Any]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from scoreaudio.building.folder import BuildFolder
 from scoreaudio.building.job import BuildSettings, Job, description, digest, input_files
 from scoreaudio.building.one_track import Failure, Staged
-from scoreaudio.building.summary import BuildSummary, leaks, progress_bar
+from scoreaudio.building.summary import NO_AUDIO, BuildSummary, leaks, progress_bar
 from scoreaudio.building.workers import Results
 from scoreaudio.errors import DatasetError
 from scoreaudio.manifest import AUDIO_SEPARATOR, ManifestRow
@@ -135,7 +135,7 @@ class BuildState:
 
     def _skip_reason(self, track: Track) -> str:
         needs_audio = self._settings.features or track.label_source.needs_audio
-        return track.skip_reason or ("no audio" if needs_audio and not track.audio else "")
+        return track.skip_reason or (NO_AUDIO if needs_audio and not track.audio else "")
 
     def _commit(self, track: Track, staged: Staged) -> bool:
         try:

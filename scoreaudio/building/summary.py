@@ -10,6 +10,7 @@ from pathlib import Path
 from scoreaudio.manifest import MANIFEST_NAME, ManifestRow
 from scoreaudio.track import SPLITS
 
+NO_AUDIO = "no audio"
 _MOST_IDS_NAMED = 5
 
 
@@ -38,6 +39,8 @@ class BuildSummary:
         if skipped := Counter(row.message for row in self.rows if row.status == "skipped"):
             reasons = (reason if len(skipped) == 1 else f"{count}: {reason}" for reason, count in skipped.items())
             lines.append(f"Skipped {counted(skipped.total(), 'track')} ({'; '.join(reasons)}).")
+        if NO_AUDIO in skipped and not ok:
+            lines.append("No audio was found. With --no-features, labels that need none are built.")
         if self.set_aside:
             lines.append(f"Renamed {counted(len(self.set_aside), 'shard')} of an earlier build to *.h5.stale.")
         if ok:

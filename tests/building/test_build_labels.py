@@ -95,11 +95,11 @@ def test_absent_audio_is_skipped_in_one_line_unless_labels_alone_are_built(tmp_p
     )
 
 
-def test_times_in_samples_are_refused_without_audio_too(tmp_path):
-    (tmp_path / "a.csv").write_text("start;end;pitch\n44100;88200000;60\n")
+def test_times_in_milliseconds_are_refused_without_audio_too(tmp_path):
+    (tmp_path / "a.csv").write_text("start;end;pitch\n500;60000;60\n")
     table = write_pairs(tmp_path / "pairs.csv", [{"notes": "a.csv", "audio": ""}])
     (failed,) = build(table, out=tmp_path / "out", features=False).failed
-    assert "a.csv: the track would last 8.82e+07 s" in failed.message
+    assert "a.csv: the track would last 60000 s" in failed.message
 
 
 def masked_and_repaired(path):

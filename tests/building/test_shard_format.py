@@ -93,6 +93,12 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
     assert read_manifest(tmp_path) == rows
 
 
+def test_a_manifest_saved_again_by_a_spreadsheet_is_read(out):
+    text = (out / "manifest.csv").read_text("utf-8").replace(",", ";").replace("0.", "0,").replace("12.5", "12,5")
+    (out / "manifest.csv").write_text(text, "utf-8-sig", newline="\r\n")
+    assert read_manifest(out) == read_manifest(FORMAT_1)
+
+
 def test_reading_needs_only_numpy_and_h5py():
     code = (
         "import sys, h5py; before = set(sys.modules); from scoreaudio import manifest, shard; "
