@@ -143,7 +143,9 @@ class _Mixdown:
         self._products = np.zeros((file.channels, file.channels))
 
     def samples(self, first: int, last: float) -> Iterator[np.ndarray]:
-        for block in self._resampled():
+        skipped_s = self.file.seekable_s(first / RATE_HZ)
+        self.position = skipped_s * RATE_HZ
+        for block in self._resampled(skipped_s):
             begin, self.position = self.position, self.position + len(block)
             yield block[max(first - begin, 0) : int(min(last - begin, len(block)))]
             if self.position >= last:
@@ -156,13 +158,13 @@ class _Mixdown:
         inverted = self._products[reference] < _INVERTED_CORRELATION * level[reference] * level
         return np.where(inverted, -1, 1).astype(np.float32)
 
-    def _resampled(self) -> Iterator[np.ndarray]:
+    def _resampled(self, skipped_s: int) -> Iterator[np.ndarray]:
         if self.file.rate_hz == RATE_HZ:
-            yield from map(self._mono, self.file.blocks())
+            yield from map(self._mono, self.file.blocks(skipped_s))
             return
         stream = soxr.ResampleStream(self.file.rate_hz, RATE_HZ, 1)
-        taken = 0
-        for block in self.file.blocks():
+        taken = skipped_s * self.file.rate_hz
+        for block in self.file.blocks(skipped_s):
             taken += block.shape[1]
             yield stream.resample_chunk(self._mono(block))
         # soxr rounds the length where librosa rounds it up.

@@ -61,17 +61,27 @@ class AudioFile:
     def close(self) -> None:
         self._container.close()
 
-    def blocks(self) -> Iterator[np.ndarray]:
+    def seekable_s(self, wanted_s: float) -> int:
+        """The last whole second before `wanted_s` at which `blocks` can start with the exact sample."""
+        exact = self._container.format.name in ("aiff", "flac", "w64", "wav") and self._stream.codec.lossless
+        return max(int(min(wanted_s, self.header_duration_s)) - 1, 0) if exact else 0
+
+    def blocks(self, start_s: int = 0) -> Iterator[np.ndarray]:
         """float32 arrays of (channels, samples), without the encoder's delay."""
         pending: list[np.ndarray] = []
-        decoded = given = 0
+        decoded = given = start = start_s * self.rate_hz
         try:
+            if start_s:
+                self._container.seek(start_s * av.time_base)
             for frame in self._container.decode(self._stream):
                 if frame.sample_rate != self.rate_hz or frame.layout.nb_channels != self.channels:
                     raise AudioError(f"{self.path}: its rate or channels change at {decoded / self.rate_hz:.1f} s")
                 samples = frame.to_ndarray()
-                pending.append(samples if frame.format.is_planar else samples.reshape(-1, self.channels).T)
-                decoded += frame.samples
+                samples = samples if frame.format.is_planar else samples.reshape(-1, self.channels).T
+                if start and decoded == start:  # seeking lands on a packet that may begin earlier
+                    samples = samples[:, start - round(frame.time * self.rate_hz) :]
+                pending.append(samples)
+                decoded += samples.shape[1]
                 if decoded - given >= _BLOCK_SAMPLES:
                     yield _as_float(pending)
                     pending, given = [], decoded

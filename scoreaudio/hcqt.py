@@ -46,6 +46,7 @@ def check_hop(hop_samples: int) -> None:
 
 def hcqt(recording: "Recording", tuning_cents: float, hop_samples: int = HOP_SAMPLES) -> np.ndarray:
     """The whole HCQT: (frames, 216, 5) float16, linear magnitude. Frame `i` is centred on sample `i * hop_samples`."""
+    check_hop(hop_samples)
     whole = np.empty((frame_count(recording.sample_count, hop_samples), BINS, HARMONICS), np.float16)
     done = 0
     for block in hcqt_blocks(recording, tuning_cents, hop_samples):

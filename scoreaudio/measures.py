@@ -2,6 +2,7 @@
 
 import bisect
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from scoreaudio.tables import Table, read_table
 
 _TIME = ("start", "time", "seconds", "start_time", "time_s", "start_s", "onset", "timestamp", "zeit")
 _NUMBER = ("measure", "bar", "measure_number", "bar_number", "measure_no", "bar_no", "takt", "number", "label")
+_UNNAMED = "unnamed last column"
 _PAST_END_S = 5.0  # how far the last row may lie after the recording's end
 _DROPPED_SHARE = 0.1  # of the rows; with more, the file is refused
 _BACKWARD_SHARE = 0.3  # of the steps; repeats make far fewer
@@ -26,7 +28,7 @@ class Measures:
     path: Path
     time_s: np.ndarray  # strictly increasing
     number: np.ndarray  # float; below 1 for a pickup; goes back at repeats if the file counts printed bars
-    repairs: tuple[str, ...] = ()  # one sentence for each row that was dropped
+    repairs: tuple[str, ...] = ()  # one sentence for each row that was dropped, and for missing numbers
     numbered: bool = True  # False if the file has only times, which `number` then counts from 1
 
 
@@ -37,10 +39,12 @@ def read_measures(path: Path, duration_s: float | None = None) -> Measures:
     many of them, or if the rows run past the recording.
     """
     table = read_table(path, [_TIME, _NUMBER], headerless=_column_names)
+    if _UNNAMED in table:
+        table = _named(table)
     time_s, number = table.numbers_or_nan("start"), _bar_numbers(table)
     # Audacity puts the frequency range of a label on a line of its own.
     rows = np.flatnonzero([cell != "\\" for cell in table.text("start")])
-    if downbeats := _downbeats(table):
+    if downbeats := _downbeats(table.text("measure")):
         rows, number = np.array(downbeats), np.floor(number)
     numbered = bool(np.isfinite(number).any())
     if not numbered:
@@ -53,12 +57,26 @@ def read_measures(path: Path, duration_s: float | None = None) -> Measures:
     rows = np.setdiff1d(rows, list(dropped))
     _check_whole(table, rows, time_s[rows], number[rows], duration_s)
     named = tuple(f"{Path(path).name}:{table.lines[row]}: {dropped[row]}; row dropped" for row in sorted(dropped))
+    if not numbered:
+        named += (f"{Path(path).name}: has no bar numbers, so its rows were counted from 1",)
     return Measures(Path(path), time_s[rows], number[rows], named, numbered)
 
 
 def _column_names(count: int) -> tuple[str, ...]:
     """Sonic Visualiser writes time and label. Audacity writes start, end and label."""
-    return ("start", *[""] * (count - 2), "measure")
+    return ("start", *[""] * (count - 2), _UNNAMED)
+
+
+def _named(table: Table) -> Table:
+    """Decide what the first and last column of a file without a header are."""
+    first, last = table.columns["start"], table.columns[_UNNAMED]
+    first_values, last_values = table.numbers_or_nan("start"), table.numbers_or_nan(_UNNAMED)
+    last_is_time = np.mean(last_values % 1 > 0) > 0.5 and not _downbeats(last)
+    if last_is_time and np.mean(first_values % 1 == 0) > 0.5:
+        first, last = last, first
+    elif last_is_time or np.array_equal(first_values, last_values):  # Audacity's labels, left empty
+        last = [""] * len(table)
+    return Table(table.path, {"start": first, "measure": last}, table.lines)
 
 
 def _bar_numbers(table: Table) -> np.ndarray:
@@ -70,9 +88,9 @@ def _bar_numbers(table: Table) -> np.ndarray:
     return number
 
 
-def _downbeats(table: Table) -> list[int]:
+def _downbeats(labels: Sequence[str]) -> list[int]:
     """The rows that start a bar, if the labels are Sonic Visualiser's bar.beat (1.1, 1.2, 1.3, 2.1)."""
-    beats = [re.fullmatch(r"\d+\.([1-9]\d?)", cell) for cell in table.text("measure")]
+    beats = [re.fullmatch(r"\d+\.([1-9]\d?)", cell.strip()) for cell in labels]
     return [row for row, beat in enumerate(beats) if beat and beat[1] == "1"] if all(beats) else []
 
 

@@ -1,5 +1,6 @@
 """Note labels on disk: read from CSV, written as CSV, JAMS or MIDI."""
 
+import functools
 import io
 import json
 from collections.abc import Sequence
@@ -15,8 +16,8 @@ from scoreaudio.tables import Table, read_table, table_text
 
 NOTE_SUFFIXES = (".csv", ".jams", ".mid", ".midi")
 _PITCH = ("pitch", "midi_pitch", "midi", "note")
-_TICKS_PER_QUARTER = 5000  # at 120 quarters a minute, a tick is the CSV's 0.1 ms
-_TICKS_PER_SECOND = 2 * _TICKS_PER_QUARTER
+_TICKS_PER_SECOND = 10_000
+_MAX_MIDI_TICK = 9_900_000  # pretty_midi takes a longer file for corrupt
 _MELODIC_CHANNELS = [channel for channel in range(16) if channel != 9]
 
 
@@ -110,13 +111,15 @@ def jams_text(annotations: Sequence[dict[str, object]], duration_s: float, title
 def notes_midi(notes: np.ndarray) -> bytes:
     """A MIDI file at 120 quarters a minute, with a track for each instrument.
 
+    A tick is 0.1 ms, or a ten-millionth of the length if that is more.
     MIDI cannot say which of two overlapping notes of one pitch ends, so the later one moves to a further track.
     """
     import mido
 
-    midi = mido.MidiFile(ticks_per_beat=_TICKS_PER_QUARTER, charset="utf-8")
+    per_quarter = int(min(_TICKS_PER_SECOND, _MAX_MIDI_TICK / notes["end"].max(initial=1)) / 2)
+    midi = mido.MidiFile(ticks_per_beat=per_quarter, charset="utf-8")
     midi.add_track().append(mido.MetaMessage("set_tempo", tempo=500_000))
-    start, end = _ticks(notes)
+    start, end = _ticks(notes, 2 * per_quarter)
     end = np.maximum(end, start + 1)
     events: dict[tuple[bytes, int], list[tuple[int, int, int]]] = {}
     busy_until: dict[tuple[bytes, int], list[int]] = {}
@@ -126,20 +129,21 @@ def notes_midi(notes: np.ndarray) -> bytes:
         layer = next((index for index, until in enumerate(layers) if until <= on), len(layers))
         layers[layer : layer + 1] = [off]
         events.setdefault((instrument, layer), []).extend([(on, 80, pitch), (off, 0, pitch)])
+    note_on = functools.partial(mido.Message, "note_on", skip_checks=True)
     for index, ((instrument, _), timed) in enumerate(sorted(events.items())):
         track = midi.add_track(instrument.decode(errors="replace") or None)
         channel, now = _MELODIC_CHANNELS[index % len(_MELODIC_CHANNELS)], 0
         for tick, velocity, pitch in sorted(timed):
-            track.append(mido.Message("note_on", channel=channel, note=pitch, velocity=velocity, time=tick - now))
+            track.append(note_on(channel=channel, note=pitch, velocity=velocity, time=tick - now))
             now = tick
     buffer = io.BytesIO()
     midi.save(file=buffer)
     return buffer.getvalue()
 
 
-def _ticks(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Start and end in steps of 0.1 ms, from 0 on. Rounding leaves a positive length positive."""
-    start, end = (np.round(rows[name].clip(0) * _TICKS_PER_SECOND).astype(np.int64) for name in ("start", "end"))
+def _ticks(rows: np.ndarray, per_second: int = _TICKS_PER_SECOND) -> tuple[np.ndarray, np.ndarray]:
+    """Start and end in whole ticks, from 0 on. Rounding leaves a positive length positive."""
+    start, end = (np.round(rows[name].clip(0) * per_second).astype(np.int64) for name in ("start", "end"))
     return start, np.maximum(end, start + (rows["end"] > rows["start"]))
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -11,7 +12,7 @@ _DECIMAL = {
     mark: re.compile(rf"[+-]?(?:\d*|[1-9]\d{{0,2}}(?:[{other}]\d{{3}})+)[{mark}]\d+(?:[eE][+-]?\d+)?")
     for mark, other in (".,", ",.")
 }
-_DIGIT_SPACE = re.compile(r"(?<=\d)[ '\u00a0\u202f\u2019](?=\d{3}(?!\d))")
+_SPACED = re.compile(r"[+-]?\d{1,3}(?:[ '\u2019]\d{3})+(?:\.\d*)?")
 _CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:\.\d*)?)")
 
 
@@ -31,9 +32,7 @@ def parse_numbers(cells: Sequence[str], table_mark: str | None) -> np.ndarray:
     joined = "\0".join(cells)
     if group_mark := _group_mark(cells, joined, table_mark):
         joined = joined.replace(group_mark, "")
-    plain = joined.replace(",", ".").replace("_", "?").split("\0")
-    if len(plain) != len(cells):
-        plain = list(cells)
+    plain = joined.replace(",", ".").replace("_", "?").split("\0")[: len(cells)]
     try:
         values = np.array(list(map(float, plain)))
     except ValueError:
@@ -48,7 +47,7 @@ def _group_mark(cells: Sequence[str], joined: str, table_mark: str | None) -> st
     if "." in joined and "," in joined:
         return {".": ",", ",": ".", None: None}[decimal_mark(cells)]
     for mark in ".,":
-        if mark in joined and (table_mark not in (None, mark) or re.search(rf"\d[{mark}]\d{{3}}[{mark}]\d", joined)):
+        if mark in joined and (table_mark not in (None, mark) or re.search(rf"[{mark}]\d{{3}}[{mark}]", joined)):
             marked = [cell.strip() for cell in cells if mark in cell]
             # "2.000" in every row is a fixed number of decimals, whatever other columns do.
             varied = len(marked) < len(cells) or any(cell.count(mark) > 1 for cell in marked)
@@ -58,7 +57,11 @@ def _group_mark(cells: Sequence[str], joined: str, table_mark: str | None) -> st
 
 
 def _parse_number(cell: str) -> float:
-    cell = _DIGIT_SPACE.sub("", cell.strip().removeprefix("'")).replace("\u2212", "-").removesuffix("s").strip()
+    cell = (
+        unicodedata.normalize("NFKC", cell).replace("\u2212", "-").strip().removeprefix("'").removesuffix("s").strip()
+    )
+    if _SPACED.fullmatch(cell):
+        cell = re.sub(r"[ '\u2019]", "", cell)
     if clock := _CLOCK.fullmatch(cell):
         return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3])
     try:

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from scoreaudio.errors import TableError
 from scoreaudio.records import SPAN
 from scoreaudio.tables import Table, read_table
 
 START = ("start", "start_time", "onset", "begin", "time")
 END = ("end", "end_time", "offset", "stop")
+_LATEST_S = 24 * 3600
 
 
 def read_spans(path: Path, label_columns: Sequence[str] = ("shorthand", "chord", "key")) -> np.ndarray:
@@ -22,6 +24,8 @@ def read_spans(path: Path, label_columns: Sequence[str] = ("shorthand", "chord",
     table = read_table(path, [START, END, (*label, "label")], headerless=lambda _: ("start", "end", label[0]))
     start_s, end_s = read_times_s(table)
     labels = [text.encode() for text in table.text(label[0])]
+    if not any(labels):
+        raise TableError(f"{path}: no row has a label")
     limit = SPAN["label"].itemsize
     table.require(np.array([len(text) <= limit for text in labels]), lambda _: f"the label is over {limit} bytes long")
     spans = np.zeros(len(table), SPAN)
@@ -35,4 +39,8 @@ def read_times_s(table: Table) -> tuple[np.ndarray, np.ndarray]:
     end = table.find(*END)
     end_s = table.numbers(end) if end else start_s + table.numbers("duration")
     table.require(end_s >= start_s, lambda row: f"end ({end_s[row]:g}) is before start ({start_s[row]:g})")
+    plausible = (start_s >= -_LATEST_S) & (end_s <= _LATEST_S)
+    table.require(
+        plausible, lambda row: f"{start_s[row]:g} to {end_s[row]:g} is beyond 24 hours; times must be seconds"
+    )
     return start_s, end_s

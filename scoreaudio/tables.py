@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -17,9 +17,16 @@ from scoreaudio.numerals import decimal_mark, parse_numbers
 
 MAX_TABLE_BYTES = 128 << 20
 _SEPARATORS = (";", "\t", ",", "|", " ")
+# One code page for each script: a few accented names are too little to tell Latin ones apart.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp932", "cp949", "gb18030"),
+)
 _HEAD_ROWS = 100  # how far down the header may be
 _FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?![\d.]+$))")
 _SECONDS_SUFFIX = re.compile(r"[\s_]*[(\[](?:in )?(?:s|secs?|seconds)[)\]]$")
+_WORD = re.compile(r"[^\W\d]")
+_UNIT = re.compile(r"\s*[(\[]?(?:-|s|secs?|seconds|midi|#)?[)\]]?\s*", re.IGNORECASE)
 
 Column = str | Sequence[str]
 """A column's name, or several names that it may go by. The table knows it by the first."""
@@ -104,14 +111,16 @@ def read_table(
     *,
     headerless: Callable[[int], Sequence[str]] | None = None,
     data: bytes | None = None,
+    encoding: str | None = None,
 ) -> Table:
     """Read a table in any encoding, with any usual separator, title rows and empty rows.
 
     The header is the first row that has all `required` columns. If `headerless` is given, a file may have none and
-    start with a number: `headerless(column_count)` then names its columns. `data` stands in for the file's content.
+    start with a number: `headerless(column_count)` then names its columns. `data` stands in for the file's content,
+    and a known `encoding` saves detecting it.
     """
     path = Path(path)
-    text = _decode(path, _read_bytes(path) if data is None else data)
+    text = _decode(path, _read_bytes(path) if data is None else data, encoding)
     wanted = [[column] if isinstance(column, str) else list(column) for column in required]
     try:
         separator, names, header_line = _layout(path, text, wanted, headerless)
@@ -135,6 +144,16 @@ def write_table(path: Path, names: Sequence[str], rows: Iterable[Iterable[object
         partial.write_bytes(table_text(names, rows, separator).encode(errors="backslashreplace"))
 
 
+def decode_text(data: bytes) -> str | None:
+    """The text in a file's bytes, in Unicode or a Windows code page; None if they are not text."""
+    if data.isascii() and b"\0" not in data:  # chardet takes 80 ms to load
+        return data.decode()
+    import chardet
+
+    encoding = chardet.detect(data, max_bytes=max(len(data), 1), include_encodings=_ENCODINGS)["encoding"]
+    return data.decode(encoding, errors="replace") if encoding else None
+
+
 def _read_bytes(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
@@ -144,15 +163,18 @@ def _read_bytes(path: Path) -> bytes:
         raise TableError(f"{path}: {error.strerror}") from error
 
 
-def _decode(path: Path, data: bytes) -> str:
-    import chardet
-
-    encoding = chardet.detect(data, max_bytes=max(len(data), 1), prefer_superset=True)["encoding"]
-    if encoding is None:
+def _decode(path: Path, data: bytes, encoding: str | None) -> str:
+    text = data.decode(encoding, errors="replace") if encoding else decode_text(data)
+    if text is None:
         raise TableError(f"{path}: is not a table of text; from a spreadsheet, save it as CSV")
-    return data.decode(encoding, errors="replace").lstrip("\ufeff").rstrip("\x1a")
+    text = text.lstrip("\ufeff").rstrip("\x1a\0")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise TableError(f"{path}:{line}: has a NUL character, so it is damaged or not a table of text")
+    return text
 
 
+@lru_cache(4096)
 def _key(name: str) -> str:
     return re.sub(r"[\W_]+", "", _column_name(name))
 
@@ -167,7 +189,7 @@ def _split(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     line = 1
     for cells in reader:
         first = cells[0].strip() if cells else ""
-        if (first and first[0] != "#") or any(map(str.strip, cells[1:])) or (first and separator == " "):
+        if (first and first[0] not in "#`") or any(map(str.strip, cells[1:])):
             yield line, cells
         line = reader.line_num + 1
 
@@ -177,19 +199,21 @@ def _layout(
 ) -> tuple[str, list[str], int]:
     """The separator, the column names and the last line before the data."""
     heads = {separator: list(islice(_split(text[:60_000], separator), _HEAD_ROWS)) for separator in _SEPARATORS}
-    if not all(heads.values()):
+    if not any(heads.values()):
         raise TableError(f"{path}: the table is empty")
     headers = [(separator, line, cells) for separator, rows in heads.items() for line, cells in rows]
+    headers = [row for row in headers if _WORD.search("".join(row[2]))] or headers
     # A title can hold the very words that are wanted, so spaces separate only if nothing else does.
     headers.sort(key=lambda row: (row[0] == " ", -_found(row[2], wanted) if wanted else 0, *_rank(heads, *row)))
     for separator, line, cells in headers:
         if _found(cells, wanted) == len(wanted):
-            return separator, _names(f"{path}:{line}", cells, wanted), line
+            # numpy starts its header with "# ".
+            return separator, _names(f"{path}:{line}", cells[separator == " " and cells[0] == "#" :], wanted), line
     if headerless and (layout := _headerless_layout(heads)):
         separator, width, line = layout
         return separator, list(headerless(width)), line - 1
     _, line, cells = max(headers, key=lambda row: _found(row[2], wanted))
-    missing = " or ".join(" or ".join(map(repr, names)) for names in wanted if not _found(cells, [names]))
+    missing = " or ".join(repr(names[0]) for names in wanted if not _found(cells, [names]))
     seen = ", ".join(cell.strip()[:30] for cell in cells[:12])
     raise TableError(f"{path}:{line}: no column named {missing}; the header has: {seen}")
 
@@ -197,7 +221,8 @@ def _layout(
 def _rank(heads: dict[str, list[tuple[int, list[str]]]], separator: str, line: int, cells: list[str]) -> tuple:
     """Sorts first the earliest row that fills the table's width."""
     filled = sum(bool(cell.strip()) for cell in cells)
-    return filled < 2, len(cells) < len(heads[separator][-1][1]), line, -filled
+    width = len(heads[separator][-1][1])
+    return min(filled, width) < 2, len(cells) < width, line, -filled
 
 
 def _found(cells: list[str], wanted: list[list[str]]) -> int:
@@ -216,26 +241,32 @@ def _names(where: str, cells: list[str], wanted: list[list[str]]) -> list[str]:
 
 
 def _headerless_layout(heads: dict[str, list[tuple[int, list[str]]]]) -> tuple[str, int, int] | None:
-    """The separator that makes most rows start with a number, the width and the first such line."""
-    layouts = []
+    """The separator that yields most numbers, the width, and the line on which the data starts."""
+    best, layout = (0, 0), None
     for separator, rows in heads.items():
-        numeric = np.isfinite(parse_numbers([cells[0] for _, cells in rows], None))
-        if numeric.any():
-            first = int(numeric.argmax())
-            # A row of words as wide as the data is a header, with other names than those wanted.
-            width = max(len(cells) for (_, cells), is_data in zip(rows, numeric, strict=True) if is_data)
-            named = first > 0 and sum(bool(cell.strip()) for cell in rows[first - 1][1]) == width > 1
-            layouts.append((int(numeric.sum()), width > 1, not named, separator, width, rows[first][0]))
-    best = max(layouts, key=lambda layout: layout[:2], default=None)
-    return best[3:] if best and best[2] else None
+        numeric = [np.isfinite(parse_numbers(cells, None)) for _, cells in rows]
+        filled = [np.flatnonzero([bool(cell.strip()) for cell in cells]) for _, cells in rows]
+        data = [index for index, row in enumerate(numeric) if row[0]]
+        if not data or (score := (len(data), sum(numeric[index].sum() for index in data))) <= best:
+            continue
+        first, width = data[0], max(filled[index][-1] for index in data) + 1
+        best, layout = score, (separator, width, rows[first][0])
+        if first and len(filled[first - 1]) == width > 1:
+            # A full row above the data is a mistyped first row, or else a header with other names than those wanted.
+            layout = (separator, width, rows[first - 1][0]) if numeric[first - 1].any() else None
+    return layout
 
 
 def _table(path: Path, text: str, separator: str, names: list[str], header_line: int) -> Table:
     width = len(names)
-    lines, rows, header = [], [], None
+    lines: list[int] = []
+    flat: list[str] = []  # one list, since one for each row would keep the garbage collector busy
+    header = None
     for line, cells in _split(text, separator):
         if line <= header_line or cells == header:
             header = cells
+            continue
+        if (not lines and all(map(_UNIT.fullmatch, cells))) or (separator == " " and cells[0].startswith("#")):
             continue
         if len(cells) != width:
             if any(map(str.strip, cells[width:])):
@@ -243,6 +274,10 @@ def _table(path: Path, text: str, separator: str, names: list[str], header_line:
                 raise TableError(f"{path}:{line}: {len(cells)} cells, but the table has {width} columns{hint}")
             cells = (cells + [""] * width)[:width]
         lines.append(line)
-        rows.append(cells)
-    columns = {name: [cells[index] for cells in rows] for index, name in enumerate(names) if name}
-    return Table(path, dict(columns), lines)
+        flat += cells
+    table = Table(path, {name: flat[index::width] for index, name in enumerate(names) if name}, lines)
+    if "\n" in "".join(flat):
+        for index, cell in enumerate(flat):
+            if any(rest.count(separator) >= max(width - 1, 1) for rest in cell.split("\n")[1:]):
+                raise table.error(index // width, "a quote is not closed, so it swallows the rows below")
+    return table

@@ -14,7 +14,7 @@ _MAX_FRAMES = 96
 _LOWEST_BIN, _BINS = 32, 992  # 86 to 2756 Hz
 _NOISE_BINS = 32  # the noise floor is taken over this many
 _PEAK_OVER_NOISE = 20.0  # in power
-_REACH = 2 ** (1.3 / 12)  # a partial's energy lies within this ratio of its centre
+_REACH = 2 ** (1.6 / 12)  # a partial's energy lies within this ratio of its centre
 _STEADY_CENTS = 15.0
 
 
