@@ -99,8 +99,11 @@ def _ending_groups(signs: Signs, bar_count: int) -> list[list[Ending]]:
     for start, following in zip(starts, [*starts[1:], bar_count][: len(starts)], strict=True):
         previous = groups[-1][-1] if groups else None
         passes = signs[Mark.ENDING_START][start].passes
-        if not passes:
-            passes = (max(previous.passes) + 1,) if previous and previous.goes_back and previous.stop == start else (1,)
+        if previous and previous.goes_back and previous.stop == start:
+            taken = {number for ending in groups[-1] for number in ending.passes}
+            passes = tuple(number for number in passes if number > min(taken) and number not in taken)
+            passes = passes or (max(taken) + 1,)  # no number, or a wrong one
+        passes = passes or (1,)
         limit = _next_line(signs[Mark.REPEAT_START], start, following)
         stop = _next_line(signs[Mark.ENDING_STOP], start, limit + 1, default=start + 1)
         if 1 in passes or (limit == following < bar_count and 1 not in signs[Mark.ENDING_START][following].passes):

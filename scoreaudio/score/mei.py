@@ -9,7 +9,7 @@ from scoreaudio.score.markup import dotted, faults_in_bar, first_number, number
 from scoreaudio.score.mei_layers import XML_ID, Event, LayerReader, chosen_children, note_value
 from scoreaudio.score.printed import Note
 from scoreaudio.score.sheet import BAR_END, Sheet
-from scoreaudio.score.signs import Mark, Sign, ending_passes, sign_in_words
+from scoreaudio.score.signs import JUMPS, Mark, Sign, ending_passes, sign_in_words
 from scoreaudio.score.spelling import Accidentals, midi_pitch
 from scoreaudio.score.timing import Metre
 
@@ -43,8 +43,8 @@ class _Staff:
 
 def read_mei(root: Element) -> Sheet:
     reader = _Reader(root)
-    for body in root.iter("body"):
-        for score in body.iter("score"):
+    for child in root:
+        for score in child.iter("score") if child.tag != "meiHead" else ():
             reader.read_division(score)
     return reader.finish()
 
@@ -58,6 +58,7 @@ class _Reader:
         self.voices: dict[tuple[str, str], int] = {}
         self.metre = Metre.of(4, 4)
         self.fifths = 0
+        self.opens_unnumbered = False  # a pickup often has no number
         self.tempo: float | None = None  # set between bars, for the next one
         self.waiting_signs: list[Sign] = []  # likewise
         self.places: dict[Element, _Place] = {}
@@ -74,11 +75,14 @@ class _Reader:
         if depth > 100:
             raise Unreadable("its sections are nested too deeply")
         first_bar = len(self.sheet.bars)
+        for expansion in (division.findall("expansion") + division.findall("choice/*/expansion"))[:1]:
+            self.expansions[division] = expansion  # by custom the first is the one with repeats
         for child in chosen_children(division):
-            if child.tag == "expansion":
-                self.expansions.setdefault(division, child)
-            elif child.tag == "measure":
+            if child.tag == "measure":
                 bar = self.sheet.add_bar(child.get("n", "" if child.get("metcon") == "false" else None))
+                if len(self.sheet.bars) == 2 and self.opens_unnumbered:
+                    self.sheet.bars[0].measure = max(bar.measure - 1, 0)
+                self.opens_unnumbered = "n" not in child.attrib
                 with faults_in_bar(bar.measure):
                     self._measure(child)
             elif child.tag in ("scoreDef", "staffDef"):
@@ -94,7 +98,8 @@ class _Reader:
         self.bars_of[division] = range(first_bar, len(self.sheet.bars))
 
     def finish(self) -> Sheet:
-        if self.expansions:
+        # Converters write expansions that go wrong at a D.C. or D.S., so there the printed signs count.
+        if self.expansions and not any(sign.mark in JUMPS for _, _, sign in self.sheet.signs):
             self._expand()
         for bar, metre, span in sorted(self.spans, key=lambda entry: entry[2].tag):
             with faults_in_bar(self.sheet.bars[bar].measure):
@@ -150,6 +155,8 @@ class _Reader:
             (staff,) = staves
             if semitones := definition.get("trans.semi"):
                 staff.semitones = round(number(semitones, "trans.semi", signed=True))
+            if _setting(definition, "clef", "clef", "dis.place") == "below" and staff.semitones == -12:
+                staff.semitones = 0  # the octave clef's own octave, given a second time
             if shape := _setting(definition, "clef", "clef", "shape"):
                 staff.unpitched = shape == "perc"
             self.sheet.instruments[staff.part] = self.sheet.instruments[staff.part] or _label(definition)
@@ -304,6 +311,8 @@ class _Reader:
         (first_bar, first), (last_bar, last) = self._start(bar, metre, sign), self._stop(bar, metre, sign)
         start = self._target(sign, "startid")
         anchors = self.notes_of[start] if start is not None else []
+        if start is not None and any("oct.ges" in element.attrib for element in start.iter()):
+            return  # this file gives the sounding octaves itself
         for name, notes in self.unshifted.items():
             if name in sign.get("staff", "").split() or len(self.unshifted) == 1 or (anchors and anchors[0] in notes):
                 for note in notes:

@@ -76,6 +76,8 @@ class LayerReader:
         self.by_id = by_id
         self.tuplet_spans = {span.get("startid", "").lstrip("#"): span for span in root.iter("tupletSpan")}
         self.default_duration = next((value for e in root.iter() if (value := e.get("dur.default"))), "4")
+        resolutions = {first_number(element.get("ppq")) for element in root.iter() if "ppq" in element.attrib}
+        self.ticks_per_quarter = resolutions.pop() if len(resolutions) == 1 else None
         self.events: list[Event] = []
         self.now = 0.0
         self.open_span: Element | None = None
@@ -89,6 +91,8 @@ class LayerReader:
             end = event.onset + event.length
             if event.element.tag == "space":
                 bar.padded_quarters = max(bar.padded_quarters, end)
+            elif len(self.events) == 1 and event.element.tag == "rest" and event.element.get("dur") == "1":
+                bar.resting_quarters = max(bar.resting_quarters, end)
             else:
                 bar.filled_quarters = max(bar.filled_quarters, end)
         return self.events
@@ -137,6 +141,8 @@ class LayerReader:
                 self.open_span = None
         grace = context.grace or any("grace" in head.attrib for head in heads)
         event = Event(element, self.now, 0 if grace else dotted(value, dots) * scale, context.cue)
+        if self.ticks_per_quarter and not grace and (ticks := first_number(timed.get("dur.ppq"))):
+            event.length = ticks / self.ticks_per_quarter  # converters keep unprinted tuplets only here
 
         tremolo = Element("bTrem") if context.tremolo is None else context.tremolo
         scale *= 1 + (tremolo.tag == "fTrem")

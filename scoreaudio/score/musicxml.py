@@ -74,6 +74,7 @@ class _Part:
         self.repeated_bars = 0  # within a run of "repeat the bar" signs, how far back they refer
         self.notes_of_bar: dict[int, list[Note]] = {}
         self.bar = 0
+        self.voice_name = "1"
 
     def read_bar(self, bar: int, measure: Element) -> None:
         self.bar = bar
@@ -99,12 +100,15 @@ class _Part:
         bar = self.sheet.bars[self.bar]
         timed = []
         now = onset = 0.0
+        lead = measure
         for element in measure:
             tag = element.tag
             if tag == "note":
                 length = 0.0 if element.find("grace") is not None else self._quarters(element)
                 if element.find("chord") is None:
-                    onset, now = now, round(now + length, 9)
+                    onset, now, lead = now, round(now + length, 9), element
+                elif length and _printed_value(element) == _printed_value(lead) != (None, 0):
+                    length = now - onset  # Sibelius leaves the dot out of the duration of a chord's further notes
                 rest = element.find("rest")
                 if rest is None:
                     timed.append((onset, length, element))
@@ -138,6 +142,8 @@ class _Part:
         return number(element.findtext("duration"), f"the duration of a {element.tag}") / self.divisions
 
     def _note(self, element: Element, onset: float, length: float) -> Note | None:
+        in_chord = element.find("chord") is not None
+        self.voice_name = element.findtext("voice", self.voice_name if in_chord else "1")
         pitch = element.find("pitch")
         shift = self._shift(element.findtext("staff", "1"))
         if pitch is None or shift is None:
@@ -150,9 +156,9 @@ class _Part:
         letter = pitch.findtext("step", "").strip().upper()
         octave = int(number(pitch.findtext("octave"), "an octave"))
         alter = round(number(alter_text, "an alter", signed=True)) if (alter_text := pitch.findtext("alter")) else 0
-        voice = self.voices.setdefault((self.index, element.findtext("voice")), len(self.voices))
+        voice = self.voices.setdefault((self.index, self.voice_name), len(self.voices))
         note = Note(self.bar, onset, length, midi_pitch(letter, octave, alter) + shift, self.index, voice)
-        note.in_chord, note.hidden = element.find("chord") is not None, hidden
+        note.in_chord, note.hidden = in_chord, hidden
         self.accidentals.in_bar[letter, octave] = alter
 
         ties = element.findall("tie")
@@ -175,10 +181,10 @@ class _Part:
         if tremolo is None or tremolo.get("type") == "unmeasured":
             return
         note.alternation = {"start": 1, "stop": 2}.get(tremolo.get("type", ""), 0)
-        value = NOTE_VALUES.get(element.findtext("type", ""))
+        value, dots = _printed_value(element)
         slashes = first_number(tremolo.text)
         # Tuplets shorten the strokes too. Each half of an alternation is printed with the length of both.
-        printed = dotted(value, len(element.findall("dot"))) if value else 0
+        printed = dotted(value, dots) if value else 0
         squeeze = min(1, note.length * (2 if note.alternation else 1) / printed) if printed else 1
         note.stroke_quarters = squeeze * stroke_quarters(value or note.length, 3 if slashes is None else int(slashes))
 
@@ -262,6 +268,11 @@ class _Part:
 
     def _sign(self, place: float, sign: Sign) -> None:
         self.sheet.signs.append((self.bar, place, sign))
+
+
+def _printed_value(note: Element) -> tuple[float | None, int]:
+    """In quarters, and the number of dots."""
+    return NOTE_VALUES.get(note.findtext("type", "")), len(note.findall("dot"))
 
 
 def _symbol(element: Element) -> str:

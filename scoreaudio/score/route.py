@@ -9,6 +9,9 @@ from scoreaudio.score.loops import Ending, Loop, Signs, find_loops
 from scoreaudio.score.model import Repeat
 from scoreaudio.score.signs import JUMPS, Mark, Sign
 
+_SHORTEST_SECTION_BARS = 8
+_WORDS_SPAN_BARS = 2
+
 Route = tuple[tuple[int, ...], tuple[Repeat, ...]]
 
 
@@ -23,10 +26,25 @@ class _Jump(NamedTuple):
 
 def route_by_signs(signs: Signs, measures: Sequence[int]) -> Route:
     """`measures` holds each written bar's printed number."""
-    lines = {line: sign for mark in JUMPS for line, sign in signs[mark].items()}
+    lines = {
+        _meant_line(line, sign, signs, len(measures)): sign for mark in JUMPS for line, sign in signs[mark].items()
+    }
     check_limit(len(lines), MAX_REPEATS, "repeats")
     jumps = {line: _resolve(line, sign, signs, measures) for line, sign in lines.items()}
     return _Walk(find_loops(signs, len(measures)), jumps, len(measures)).run()
+
+
+def _meant_line(line: int, sign: Sign, signs: Signs, bar_count: int) -> int:
+    """Words such as "Menuetto da capo" are long, and often begin a bar or two before the section's end."""
+    if sign.name or line < _SHORTEST_SECTION_BARS:
+        return line
+    closing = {*signs[Mark.REPEAT_END], *signs[Mark.FINAL_BAR_LINE], *signs[Mark.ENDING_STOP], bar_count}
+    for later in range(line, line + _WORDS_SPAN_BARS + 1):
+        if any(later in signs[mark] for mark in (Mark.CODA, Mark.REPEAT_START, Mark.ENDING_START)):
+            return later
+        if later in closing:
+            return line if later == bar_count and sign.until is Mark.CODA else later
+    return line
 
 
 def _resolve(line: int, sign: Sign, signs: Signs, measures: Sequence[int]) -> _Jump:

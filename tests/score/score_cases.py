@@ -42,6 +42,7 @@ FORMS = {
     "alternating endings": ("|: A [1,3 B :| ] [2 C :| ] [4 D ] E", "ABACABADE", "ABACABADE", "ADE"),
     "endings inside a repeat": ("|: A |: B [1 C :| ] [2 D ] E :|", "ABCBDEABCBDE", "ABCBDEABCBDE", "ABDE"),
     "repeat inside endings": ("|: A |: B :| C [1 D :| ] [2 E ]", "ABBCDABBCE", "ABBCDABBCE", "ABCE"),
+    "ending with a wrong number": ("|: A [1 B :| ] [1 C ] D", "ABACD", "ABACD", "ACD"),
     "two sets of endings": ("A [1 B :| ] [2 C ] |: D [1 E :| ] [2 F ]", "ABACDEDF", "ABACDEDF", "ACDF"),
     "da capo": ("A B dc", "ABAB", "ABAB", "AB"),
     "da capo al fine": ("A B fine C dc_al_fine", "ABCAB", "ABCAB", "ABC"),
@@ -223,6 +224,14 @@ MUSICXML = {
         musicxml(["C4:4 D4:1", "E4:4"], ["C3:4", "E3:4"]),
         "60@0-4 62@4-5 64@5-9 48@0-4 52@5-9",
     ),
+    "dot left out of a chord's duration": (
+        musicxml(["C4:3{<type>half</type><dot/>} +E4:2{<type>half</type><dot/>} +G4:1{<type>quarter</type>} r:1"]),
+        "60@0-3 64@0-3 67@0-1",
+    ),
+    "da capo printed a bar early": (
+        musicxml([f"C4:4 {words('Fine')}", *["D4:4"] * 6, f"E4:4 {words('Menuetto da capo')}", "F4:4"]),
+        whole_notes("CDDDDDDEFC"),
+    ),
     "short voice": (musicxml([f"C4:4{_V1} {back(4)} E4:1{_V2}", "D4:4"]), "60@0-4 64@0-1 62@4-8"),
     "empty bar": (musicxml(["C4:4", "", "D4:4"]), "60@0-4 62@8-12"),
     "pickup numbered 0": (musicxml(["C4:1", "D4:4"], first=0), "60@0-1 62@1-5"),
@@ -399,6 +408,10 @@ MEI = {
     "rests and repeat-the-bar signs": (
         mei(*map(mei_measure, [_C, "<mRpt/>", "<mRest/>", '<multiRest num="2"/>', mei_note("D4", 2) + "<halfmRpt/>"])),
         "60@0-4 60@4-8 62@20-22 62@22-24",
+    ),
+    "tuplet given only in ticks": (
+        mei(mei_measure(mei_note("C4", 2, 'dur.ppq="4"') + mei_note("D4", 1, 'dur.ppq="8"')), staff='ppq="3"'),
+        "60@0-4/3 62@4/3-4",
     ),
     "variant readings": (mei(mei_measure(f"<app><rdg>{_D}</rdg><lem>{_C}</lem></app>")), "60@0-4"),
     "pickup and tempo": (
