@@ -52,7 +52,7 @@ def build(
         raise ScoreAudioError("jobs must be 1 or more, and does not apply with a scheduler")
     processes = jobs or available_cores()
     options = RecipeOptions(labels=labels, split=split, pedal=pedal, own_copies=own_copies, features=features)
-    tracks, warnings = tracks_of(source, None if folder is None else Path(folder).absolute(), options)
+    tracks, warnings = tracks_of(source, None if folder is None else Path(folder), options)
 
     with locked_folder(Path(out)) as target:
         _refuse_other_dataset(target, tracks)

@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from scoreaudio.building.job import input_files
 from scoreaudio.catalog import RecipeOptions, dataset_tracks
 from scoreaudio.errors import DatasetError, ScoreAudioError
-from scoreaudio.track import SPLITS, Track, first_id_fault
+from scoreaudio.track import SPLITS, Reader, Track, first_id_fault
 
 Source = str | os.PathLike[str] | Iterable[Track]
 
@@ -38,7 +41,20 @@ def tracks_of(source: Source, folder: Path | None, options: RecipeOptions) -> tu
     else:
         raise DatasetError(f"{source}: give a table of pairs, or a dataset's name and then its folder")
     _check(tracks)
-    return tracks, warnings
+    return list(map(_with_absolute_paths, tracks)), warnings
+
+
+def _with_absolute_paths(track: Track) -> Track:
+    """Workers, and whoever reads the shard later, may have another working folder."""
+    changes: dict[str, Any] = {}
+    for role, files in input_files(track).items():
+        if not all(isinstance(file, Path) and file.is_absolute() for file in files):
+            source, absolute = getattr(track, role), tuple(Path(file).absolute() for file in files)
+            if isinstance(source, Reader):
+                changes[role] = replace(source, files=absolute)
+            else:
+                changes[role] = absolute if role == "audio" else absolute[0]
+    return replace(track, **changes) if changes else track
 
 
 def _refuse(options: RecipeOptions, kind: str, *names: str) -> None:

@@ -29,7 +29,7 @@ def available_cores() -> int:
 def run_locally(jobs: Sequence[Job], staging: Path, processes: int) -> Results:
     """Each job uses one thread: tracks in parallel scale better than matrix products do."""
     with threadpool_limits(1):
-        if min(processes, len(jobs)) > 1:
+        if min(processes, len(jobs)) > 1 and not multiprocessing.current_process().daemon:  # which can start none
             yield from _run_in_processes(jobs, staging, processes)
         else:
             yield from ((job, stage_track(job, staging)) for job in jobs)

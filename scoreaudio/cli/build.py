@@ -13,7 +13,7 @@ def _own_copies(
         track_id, _, path = value.partition("=")
         if not (track_id and path):
             raise click.BadParameter(f"{value!r} is not of the form ID=PATH")
-        copies.setdefault(track_id, []).append(Path(path).expanduser().absolute())
+        copies.setdefault(track_id, []).append(Path(path).expanduser())
     return copies or None
 
 

@@ -229,4 +229,5 @@ def test_the_manuals_examples(tmp_path, monkeypatch):
         [("prelude", "train"), ("fugue", "validation")],
         [("prelude", "validation"), ("fugue", "train")],
     )
+    assert read_manifest("tracks-out")[0].audio == str(tmp_path / "fugue.wav")
     assert (verify("tracks-out").checked, verify("tracks-out").faults) == (2, ())
