@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from scoreaudio.score.limits import MAX_NOTES, Unreadable, check_limit
+from scoreaudio.score.limits import Unreadable, check_limit
 from scoreaudio.score.markup import dotted, first_number
 from scoreaudio.score.printed import Note
 from scoreaudio.score.sheet import Sheet
@@ -52,7 +52,7 @@ class _Token(NamedTuple):
 
 def read_kern(text: str) -> Sheet:
     reader = _Reader()
-    for line_number, line in enumerate(text.splitlines(), 1):
+    for line_number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         try:
             reader.read_line(line.strip())
         except ValueError as error:
@@ -205,7 +205,6 @@ class _Reader:
                 if quarters:
                     spine.free_at = self.now + quarters
                 timed, graced = timed or bool(quarters), graced or quarters == 0
-        check_limit(len(self.sheet.notes), MAX_NOTES, "notes")
         if timed and not graced:
             self.now = min(spine.free_at for spine in self.spines if spine.free_at > self.now + _SLACK_QUARTERS)
 
@@ -230,7 +229,7 @@ class _Reader:
                 note.tie_start, note.tie_stop = "[" in text or "_" in text, "]" in text or "_" in text
                 note.in_chord, note.hidden, note.trill_semitones = index > 0, "yy" in text, token.trill_semitones
                 note.stroke_quarters, note.alternation = stroke_quarters, alternation
-                self.sheet.notes.append(note)
+                self.sheet.add_notes([note])
         return 0 if grace else quarters
 
 

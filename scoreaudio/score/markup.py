@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from xml.etree import ElementTree
 
 from scoreaudio.score.limits import MAX_BYTES, Unreadable, check_limit
+from scoreaudio.tables import decode_text
 
 _NAMES = ("maxima", "long", "breve", "whole", "half", "quarter", "eighth", "16th", "32nd", "64th", "128th", "256th")
 NOTE_VALUES = {name: 32 / 2**halvings for halvings, name in enumerate(_NAMES)}  # in quarters
@@ -46,9 +47,10 @@ def faults_in_bar(measure: int, part: str = "") -> Iterator[None]:
 
 def to_text(data: bytes) -> str:
     """Declarations are not trusted: editors change a file's encoding and leave them as they were."""
-    import chardet
-
-    return data.decode(chardet.detect(data, prefer_superset=True)["encoding"] or "utf-8", "replace").lstrip("\ufeff")
+    text = decode_text(data)
+    if text is None:
+        raise Unreadable("it is not text, so the suffix is wrong or the file damaged")
+    return text.lstrip("\ufeff")
 
 
 def parse_xml(data: bytes) -> ElementTree.Element:

@@ -1,11 +1,14 @@
 """MEI in common notation."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from operator import attrgetter
 from xml.etree.ElementTree import Element
 
-from scoreaudio.score.limits import MAX_NOTES, MAX_REPEATS, Unreadable, check_limit
+from scoreaudio.score.limits import Unreadable
 from scoreaudio.score.markup import dotted, faults_in_bar, first_number, number
+from scoreaudio.score.mei_expansions import apply_expansions
 from scoreaudio.score.mei_layers import XML_ID, Event, LayerReader, chosen_children, note_value
 from scoreaudio.score.printed import Note
 from scoreaudio.score.sheet import BAR_END, Sheet
@@ -29,16 +32,17 @@ _REPEAT_MARKS = {
 }
 _SYMBOL_METRES = {"common": Metre.of(4, 4), "cut": Metre.of(2, 2)}
 
+_bar_of = attrgetter("bar")
 _Place = tuple[int, float]
 
 
 @dataclass
 class _Staff:
     part: int
+    accidentals: Accidentals
     shared: bool = False  # one of a keyboard's or harp's staves
     semitones: int = 0
     unpitched: bool = False
-    accidentals: Accidentals = field(default_factory=Accidentals)
 
 
 def read_mei(root: Element) -> Sheet:
@@ -100,7 +104,7 @@ class _Reader:
     def finish(self) -> Sheet:
         # Converters write expansions that go wrong at a D.C. or D.S., so there the printed signs count.
         if self.expansions and not any(sign.mark in JUMPS for _, _, sign in self.sheet.signs):
-            self._expand()
+            apply_expansions(self.sheet, self.expansions, self.bars_of, self.by_id)
         for bar, metre, span in sorted(self.spans, key=lambda entry: entry[2].tag):
             with faults_in_bar(self.sheet.bars[bar].measure):
                 if span.tag == "octave":
@@ -110,32 +114,9 @@ class _Reader:
         self._carry_accidentals_over_ties()
         return self.sheet
 
-    def _expand(self) -> None:
-        """Cut the bars into sections wherever an <expansion> refers to them, and list those in playing order."""
-        lists = {}
-        for section, expansion in self.expansions.items():
-            listed = [self.by_id.get(name.lstrip("#")) for name in expansion.get("plist", "").split()]
-            if listed and all(entry in self.bars_of for entry in listed):
-                lists[self.bars_of[section]] = [self.bars_of[entry] for entry in listed if entry is not None]
-        stretches = [range(len(self.sheet.bars))]
-        for whole in sorted(lists, key=len, reverse=True):  # outer lists first
-            unfolded = []
-            for bars in stretches:
-                inside = bars.start <= whole.start and whole.stop <= bars.stop
-                unfolded += (
-                    [range(bars.start, whole.start), *lists[whole], range(whole.stop, bars.stop)] if inside else [bars]
-                )
-            stretches = [bars for bars in unfolded if bars]
-            check_limit(len(stretches), MAX_REPEATS, "repeats")
-        cuts = sorted({0, *(edge for bars in stretches for edge in (bars.start, bars.stop))} - {len(self.sheet.bars)})
-        if lists:
-            self.sheet.signs += [(bar, 0, Sign(Mark.SECTION, f"from bar {bar}.")) for bar in cuts]
-            self.sheet.expansion = [f"from bar {bar}." for bars in stretches for bar in cuts if bar in bars]
-
     def _staff(self, name: str) -> _Staff:
         if name not in self.staves:
-            self.staves[name] = _Staff(len(self.sheet.instruments))
-            self.staves[name].accidentals.set_key(self.fifths)
+            self.staves[name] = _Staff(len(self.sheet.instruments), Accidentals(self.fifths))
             self.sheet.instruments.append("")
         return self.staves[name]
 
@@ -243,8 +224,7 @@ class _Reader:
             self.metre = Metre.parse(element.get("count"), element.get("unit")) or self.metre
 
     def _add(self, notes: list[Note]) -> None:
-        self.sheet.notes += notes
-        check_limit(len(self.sheet.notes), MAX_NOTES, "notes")
+        self.sheet.add_notes(notes)
         for note in notes:
             self.notes_by_voice[note.bar, note.voice].append(note)
 
@@ -314,8 +294,9 @@ class _Reader:
         if start is not None and any("oct.ges" in element.attrib for element in start.iter()):
             return  # this file gives the sounding octaves itself
         for name, notes in self.unshifted.items():
-            if name in sign.get("staff", "").split() or len(self.unshifted) == 1 or (anchors and anchors[0] in notes):
-                for note in notes:
+            covered = notes[bisect_left(notes, first_bar, key=_bar_of) : bisect_right(notes, last_bar, key=_bar_of)]
+            if name in sign.get("staff", "").split() or len(self.staves) == 1 or any(n in covered for n in anchors):
+                for note in covered:
                     if (first_bar, first - 0.01) <= (note.bar, note.onset) <= (last_bar, last + 0.01):
                         note.pitch += 12 * octaves
 

@@ -15,7 +15,7 @@ from scoreaudio.records import NOTE, fit_text
 from scoreaudio.score.general_midi import PROGRAM_NAMES
 from scoreaudio.score.limits import MAX_BARS, MAX_MIDI_BYTES, Unreadable, check_limit
 from scoreaudio.score.model import SHORTEST_NOTE_S, WRITTEN_BAR, WRITTEN_NOTE, Score
-from scoreaudio.score.timing import DEFAULT_QUARTERS_PER_MINUTE, Metre, integrate
+from scoreaudio.score.timing import DEFAULT_QUARTERS_PER_MINUTE, Metre, felt_metres, integrate
 
 _KEY_SIGNATURE = re.compile(rb"(\xff\x59\x02)..", re.DOTALL)
 _DRUM_CHANNEL = 9
@@ -195,13 +195,7 @@ def _bar_lines(metres: dict[float, Metre], last_start: float, last_end: float) -
     ]
     check_limit(sum(counts), MAX_BARS, "bars")
 
-    # MIDI has no short bars, so a pickup or an inserted beat is written as one bar in a shorter metre of its own.
-    lasting = [start for start, count in zip(starts, counts, strict=True) if count > 1] or starts[-1:]
-    edges, felt = [], []
-    for start, count in zip(starts, counts, strict=True):
-        after = bisect_left(lasting, start)
-        around = min(metres[other] for other in lasting[max(after - 1, 0) : after + 1])
-        felt += [around if count == 1 and around.bar_quarters > metres[start].bar_quarters else metres[start]] * count
-        edges += [start + bar * metres[start].bar_quarters for bar in range(count)]
+    lines = [(start, bar) for start, count in zip(starts, counts, strict=True) for bar in range(count)]
+    edges = [start + bar * metres[start].bar_quarters for start, bar in lines]
     edges.append(edges[-1] + metres[starts[-1]].bar_quarters)
-    return np.array(edges), *np.array(felt).T
+    return np.array(edges), *np.array(felt_metres([metres[start] for start, _ in lines])).T

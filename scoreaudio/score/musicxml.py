@@ -42,10 +42,10 @@ def read_musicxml(root: Element) -> Sheet:
     for label in labels:
         sheet.add_bar(label)
     listed = {entry.get("id"): entry for entry in root.iterfind("part-list/score-part")}
-    cues_sound = any(_SMALL_NOTES_AS_CUES.match(name.text or "") for name in root.iterfind("identification/*/software"))
+    software = " ".join(name.text or "" for name in root.iterfind("identification/encoding/software"))
     voices: dict[tuple[int, str | None], int] = {}
     for part_id, measures in parts.items():
-        reader = _Part(sheet, listed.get(part_id, Element("score-part")), voices, cues_sound)
+        reader = _Part(sheet, listed.get(part_id, Element("score-part")), voices, software)
         for bar, (_, measure) in zip(_bars_of([label for label, _ in measures], labels), measures, strict=True):
             with faults_in_bar(sheet.bars[bar].measure, sheet.instruments[-1]):
                 reader.read_bar(bar, measure)
@@ -60,17 +60,17 @@ def _bars_of(labels: list[str | None], all_labels: list[str | None]) -> list[int
 
 
 class _Part:
-    def __init__(
-        self, sheet: Sheet, entry: Element, voices: dict[tuple[int, str | None], int], cues_sound: bool
-    ) -> None:
-        self.sheet, self.voices, self.cues_sound = sheet, voices, cues_sound
+    def __init__(self, sheet: Sheet, entry: Element, voices: dict[tuple[int, str | None], int], software: str) -> None:
+        self.sheet, self.voices = sheet, voices
+        self.cues_sound, self.from_sibelius = bool(_SMALL_NOTES_AS_CUES.search(software)), "Sibelius" in software
         self.index = len(sheet.instruments)
         sheet.instruments.append(entry.findtext("part-name") or entry.findtext("*/instrument-name") or "")
         self.divisions = 1.0
         self.transpositions: dict[str | None, tuple[int, int]] = {}  # semitones and octaves, by staff or for all
         self.clefs: dict[str, tuple[str | None, int]] = {}  # sign and octaves, by staff
         self.shifts: dict[str, int | None] = {}  # semitones from written to sounding; None if the staff is not heard
-        self.accidentals = Accidentals()
+        self.fifths = 0
+        self.accidentals: dict[str, Accidentals] = {}  # by staff, in this bar
         self.repeated_bars = 0  # within a run of "repeat the bar" signs, how far back they refer
         self.notes_of_bar: dict[int, list[Note]] = {}
         self.bar = 0
@@ -78,7 +78,7 @@ class _Part:
 
     def read_bar(self, bar: int, measure: Element) -> None:
         self.bar = bar
-        self.accidentals.in_bar.clear()
+        self.accidentals.clear()
         self.notes_of_bar[bar] = notes = []
         for place, length, element in self._in_time_order(measure):
             if element.tag == "note":
@@ -93,7 +93,7 @@ class _Part:
         share_tremolos(notes)
         if self.repeated_bars and not notes:
             notes += [note.moved_to(bar) for note in self.notes_of_bar.get(bar - self.repeated_bars, [])]
-        self.sheet.notes += notes
+        self.sheet.add_notes(notes)
 
     def _in_time_order(self, measure: Element) -> list[tuple[float, float, Element]]:
         """The place and length of each element in quarters. Also notes how far the bar is filled."""
@@ -145,7 +145,8 @@ class _Part:
         in_chord = element.find("chord") is not None
         self.voice_name = element.findtext("voice", self.voice_name if in_chord else "1")
         pitch = element.find("pitch")
-        shift = self._shift(element.findtext("staff", "1"))
+        staff = element.findtext("staff", "1")
+        shift = self._shift(staff)
         if pitch is None or shift is None:
             return None
         hidden = element.get("print-object") == "no" or element.findtext("notehead") == "none"
@@ -155,11 +156,15 @@ class _Part:
             return None
         letter = pitch.findtext("step", "").strip().upper()
         octave = int(number(pitch.findtext("octave"), "an octave"))
-        alter = round(number(alter_text, "an alter", signed=True)) if (alter_text := pitch.findtext("alter")) else 0
+        accidentals = self.accidentals.get(staff) or self.accidentals.setdefault(staff, Accidentals(self.fifths))
+        alter = round(number(text, "an alter", signed=True)) if (text := pitch.findtext("alter")) else 0
+        if self.from_sibelius and not text and element.find("accidental") is None:
+            earlier = accidentals.alter(letter, octave)
+            alter = earlier if abs(earlier) == 2 else 0  # it forgets a double accidental for the rest of the bar
+        accidentals.in_bar[letter, octave] = alter
         voice = self.voices.setdefault((self.index, self.voice_name), len(self.voices))
         note = Note(self.bar, onset, length, midi_pitch(letter, octave, alter) + shift, self.index, voice)
         note.in_chord, note.hidden = in_chord, hidden
-        self.accidentals.in_bar[letter, octave] = alter
 
         ties = element.findall("tie")
         for notations in element.findall("notations"):
@@ -169,7 +174,7 @@ class _Part:
                 if (trill := ornaments.find("trill-mark")) is not None:
                     upper_alter = _ALTERS.get(ornaments.findtext("accidental-mark", "").strip())
                     note.trill_semitones = _TRILL_STEPS.get(trill.get("trill-step", "")) or (
-                        self.accidentals.trill_semitones(letter, octave, alter, upper_alter)
+                        accidentals.trill_semitones(letter, octave, alter, upper_alter)
                     )
         for tie in ties:
             note.tie_start |= tie.get("type") in ("start", "continue")
@@ -214,7 +219,8 @@ class _Part:
             elif element.tag == "clef":
                 self.clefs[element.get("number", "1")] = element.findtext("sign"), whole(element, "clef-octave-change")
             elif element.tag == "key":
-                self.accidentals.set_key(whole(element, "fifths"))
+                self.fifths = whole(element, "fifths")
+                self.accidentals.clear()
             elif element.tag == "time":
                 pairs = zip(element.iterfind("beats"), element.iterfind("beat-type"), strict=False)
                 metres = [Metre.parse(beats.text, unit.text) for beats, unit in pairs]

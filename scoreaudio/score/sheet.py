@@ -17,7 +17,7 @@ from scoreaudio.score.ornaments import place_graces, realise_ornaments
 from scoreaudio.score.printed import Note, close_open_ties, merge_hidden_doubles
 from scoreaudio.score.route import route_by_list, route_by_signs
 from scoreaudio.score.signs import JUMPS, Mark, Sign
-from scoreaudio.score.timing import DEFAULT_QUARTERS_PER_MINUTE, Metre, integrate
+from scoreaudio.score.timing import DEFAULT_QUARTERS_PER_MINUTE, Metre, felt_metres, integrate
 
 BAR_END = math.inf
 _ROUNDING_QUARTERS = 0.03  # a bar this near to its metre differs only by rounded tuplets
@@ -49,16 +49,18 @@ class Sheet:
     def add_bar(self, label: str | None) -> Bar:
         """A label without a number, such as "X1", continues the bar before; with no label, bars are counted."""
         check_limit(len(self.bars) + 1, MAX_BARS, "bars")
-        check_limit(len(self.notes), MAX_NOTES, "notes")
         previous = self.bars[-1].measure if self.bars else 0
         number = re.match(r"\s*(\d{1,9})", label or "")
         self.bars.append(Bar(int(number[1]) if number else previous + (label is None)))
         return self.bars[-1]
 
+    def add_notes(self, notes: list[Note]) -> None:
+        self.notes += notes
+        check_limit(len(self.notes), MAX_NOTES, "notes")
+
     def to_score(self, path: Path) -> Score:
         if not self.notes:
             raise Unreadable("it holds no pitched notes")
-        check_limit(len(self.notes), MAX_NOTES, "notes")
         grid = _Grid(self)
         for note in self.notes:
             if not 0 <= note.pitch <= 127:
@@ -98,10 +100,11 @@ class _Grid:
     """Where a sheet's bars lie in quarters from the beginning, and the written bars that signs split them into."""
 
     def __init__(self, sheet: Sheet) -> None:
-        self.metres = list(
-            accumulate((bar.metre for bar in sheet.bars), lambda old, new: new or old, initial=Metre.of(4, 4))
-        )[1:]
-        self.lengths = [_length(bar, metre) for bar, metre in zip(sheet.bars, self.metres, strict=True)]
+        metres = [Metre.of(4, 4)]
+        for bar in sheet.bars:
+            metres.append(bar.metre or metres[-1])
+        self.lengths = list(map(_length, sheet.bars, metres[1:]))
+        self.metres = felt_metres(metres[1:])
         self.starts = [round(start, 7) for start in accumulate(self.lengths, initial=0.0)]
         splits = {self.quarters(bar, place) for bar, place, sign in sheet.signs if sign.mark in _SPLITTING}
         self.edges = sorted({*self.starts, *splits})

@@ -15,8 +15,8 @@ def midi_pitch(letter: str, octave: int, alter: int = 0) -> int:
 class Accidentals:
     """The key signature of one staff, and what has been altered so far in the bar."""
 
-    def __init__(self) -> None:
-        self.key: dict[str, int] = {}
+    def __init__(self, fifths: int) -> None:
+        self.set_key(fifths)
         self.in_bar: dict[tuple[str, int], int] = {}
 
     def set_key(self, fifths: int) -> None:

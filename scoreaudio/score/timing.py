@@ -1,7 +1,9 @@
 """Tempo and metre, for every format."""
 
 import re
-from collections.abc import Mapping
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +25,22 @@ class Metre(NamedTuple):
         """From a printed signature, whose count may be a sum such as "3+2"."""
         beats, units = (sum(map(int, re.findall(r"\d{1,4}", text or ""))) for text in (count, unit))
         return cls.of(beats, units) if beats and units else None
+
+
+def felt_metres(metres: Sequence[Metre]) -> list[Metre]:
+    """Each bar's metre, but the surrounding one for a short bar that is written with a signature of its own.
+
+    MIDI can write a pickup, an inserted beat or the halves of a split bar in no other way, and Sibelius does it too.
+    """
+    runs = [(metre, len(list(bars))) for metre, bars in groupby(metres)]
+    lasting = [run for run, (_, count) in enumerate(runs) if count > 2] or [runs.index(max(runs))]
+    felt = []
+    for run, (metre, count) in enumerate(runs):
+        after = bisect_left(lasting, run)
+        around = min(runs[other][0] for other in lasting[max(after - 1, 0) : after + 1])
+        is_short = count <= 2 and count * metre.bar_quarters <= around.bar_quarters > metre.bar_quarters
+        felt += [around if is_short else metre] * count
+    return felt
 
 
 def integrate(rates: Mapping[float, float], positions: ArrayLike) -> np.ndarray:

@@ -232,6 +232,12 @@ MUSICXML = {
         musicxml([f"C4:4 {words('Fine')}", *["D4:4"] * 6, f"E4:4 {words('Menuetto da capo')}", "F4:4"]),
         whole_notes("CDDDDDDEFC"),
     ),
+    "double sharp that the exporter forgets": (
+        musicxml(["F#4:2 F4:1 F4:1{<accidental>natural</accidental>}"], software="Sibelius 8").replace(
+            "<alter>1", "<alter>2"
+        ),
+        "67@0-2 67@2-3 65@3-4",
+    ),
     "short voice": (musicxml([f"C4:4{_V1} {back(4)} E4:1{_V2}", "D4:4"]), "60@0-4 64@0-1 62@4-8"),
     "empty bar": (musicxml(["C4:4", "", "D4:4"]), "60@0-4 62@8-12"),
     "pickup numbered 0": (musicxml(["C4:1", "D4:4"], first=0), "60@0-1 62@1-5"),
@@ -244,7 +250,7 @@ MUSICXML = {
         musicxml(
             [
                 direction(
-                    "<metronome><beat-unit>quarter</beat-unit><beat-unit-dot/><per-minute>c. 40</per-minute></metronome>"
+                    "<metronome><beat-unit>quarter</beat-unit><beat-unit-dot/><per-minute>c.40</per-minute></metronome>"
                 )
                 + " C4:3"
             ],

@@ -189,6 +189,15 @@ def test_measure_beat_and_pass(read, name, content):
     assert score.bars[["start", "end"]].tolist() == list(itertools.pairwise([0, 0.5, 2, 2.5, 4, 4.5, 6]))
 
 
+def test_a_split_bar_written_with_signatures_of_its_own(read):
+    def bar(beats):
+        return f"<attributes><time><beats>{beats}</beats><beat-type>4</beat-type></time></attributes> C4:{beats}"
+
+    score = played(read(musicxml([*map(bar, [4, 4, 4, 3, 1, 4, 4, 4, 2, 2, 4, 4, 4, 3, 3, 3])])))
+    assert score.bar_fill.tolist() == [1, 1, 1, 0.75, 0.25, 1, 1, 1, 0.5, 0.5, 1, 1, 1, 1, 1, 1]
+    assert score.notes["beat"][[3, 4, 8, 9]].tolist() == [1, 4, 1, 3]
+
+
 def test_instruments(read):
     def names(*file):
         return played(read(*file)).notes["instrument"].tolist()
