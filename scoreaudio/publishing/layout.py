@@ -72,7 +72,7 @@ def rows_csv(rows: np.ndarray, kind: Kind) -> str:
 
 
 def read_rows(path: Path, data: bytes, kind: Kind, dtype: np.dtype) -> np.ndarray:
-    table = read_table(path, ["start", "end"], data=data)
+    table = read_table(path, ["start", "end"], data=data, encoding="utf-8")
     rows = np.zeros(len(table), dtype)
     for name in dtype.names or ():
         if name == "label":
