@@ -32,9 +32,13 @@ def draw_pitch_axis(canvas: Canvas) -> None:
         canvas.text(AXIS_PX - 8, _pitch_top_px(pitch) + SEMITONE_PX / 2, f"C{pitch // 12 - 1}", INK, "end")
 
 
-def draw_roll(canvas: Canvas, alignment: Alignment, start_s: float, px_per_s: float) -> None:
-    """Notes, bar lines, masks and rulers from `start_s` on, over a spectrogram that lies between the two rulers."""
+def draw_roll(canvas: Canvas, alignment: Alignment, start_s: float, px_per_s: float, cut_off: bool) -> None:
+    """Notes, bar lines, masks and rulers from `start_s` on, over a spectrogram that lies between the two rulers.
+
+    `cut_off` says that no other canvas follows on the right, to hold the rest of a text.
+    """
     end_s = start_s + canvas.width / px_per_s
+    text_end_s = end_s - (40 / px_per_s if cut_off else 0)
     top, bottom = RULER_PX, RULER_PX + SPECTROGRAM_PX
 
     def x(seconds: np.ndarray) -> np.ndarray:
@@ -43,7 +47,7 @@ def draw_roll(canvas: Canvas, alignment: Alignment, start_s: float, px_per_s: fl
     # Text that starts left of the canvas may reach into it.
     bars = within(alignment.bars[alignment.bars["measure"] >= 0], start_s - 1, end_s)
     canvas.boxes(x(bars["start"]) - 0.5, top, x(bars["start"]) + 0.5, bottom, "#ffffff", 0.22)
-    for bar in bars[(bars["end"] - bars["start"]) * px_per_s >= 18]:
+    for bar in bars[((bars["end"] - bars["start"]) * px_per_s >= 18) & (bars["start"] < text_end_s)]:
         canvas.text(float(x(bar["start"])) + 1, RULER_PX / 2, str(bar["measure"]), INK)
 
     notes = within(alignment.notes, start_s, end_s)
@@ -58,7 +62,7 @@ def draw_roll(canvas: Canvas, alignment: Alignment, start_s: float, px_per_s: fl
     for span in masked[(masked["end"] - masked["start"]) * px_per_s >= 55]:
         canvas.text(float(x(span["start"])) + 6, top + 12, "masked", "#ffffff")
 
-    for tick_s in _ticks_s(start_s - 1, end_s + 1, px_per_s):
+    for tick_s in _ticks_s(start_s - 1, text_end_s, px_per_s):
         tick_x = (tick_s - start_s) * px_per_s
         canvas.boxes(tick_x, bottom, tick_x + 1, bottom + 14, GREY)
         canvas.text(tick_x + 4, bottom + RULER_PX / 2, clock(tick_s), INK)
@@ -71,13 +75,14 @@ def tempo_chart(new_canvas: Callable[[int], AnyCanvas], alignment: Alignment, du
         return _remark(new_canvas, "No tempo curve: these labels have no bars.")
     group = math.ceil(len(time_s) / _MOST_TEMPO_POINTS)
     time_s, bars_per_minute = (_medians(values, group) for values in (time_s, bars_per_minute))
-    needed = min(bars_per_minute.max() * 1.05, np.percentile(bars_per_minute, 90) * 2)
-    unit = 10 ** math.floor(math.log10(needed))
-    highest = math.ceil(needed / unit) * unit
+    fastest = min(bars_per_minute.max(), np.percentile(bars_per_minute, 90) * 2)  # a collapsed bar runs off the top
+    unit = 10 ** math.floor(math.log10(fastest / 2))
+    limits = math.floor(0.95 * bars_per_minute.min() / unit) * unit, math.ceil(1.05 * fastest / unit) * unit
     title = "Tempo, bars a minute" + (f" (median of {group} bars)" if group > 1 else "")
     canvas = new_canvas(_CHART_PX)
-    chart = _Chart(canvas, title, duration_s, highest)
+    chart = _Chart(canvas, title, duration_s, limits)
     canvas.curve(chart.x(time_s), chart.y(bars_per_minute), BLUE)
+    chart.columns(alignment.masked, np.array(limits[1]), GREY, 0.4)
     return canvas
 
 
@@ -86,11 +91,11 @@ def confidence_chart(new_canvas: Callable[[int], AnyCanvas], alignment: Alignmen
     if not len(bars):
         return _remark(new_canvas, "No confidence: these labels were not checked against the audio.")
     canvas = new_canvas(_CHART_PX)
-    chart = _Chart(canvas, "Confidence by bar" if bars["measure"].max() >= 0 else "Confidence", duration_s, 1)
+    chart = _Chart(canvas, "Confidence by bar" if bars["measure"].max() >= 0 else "Confidence", duration_s, (0, 1))
+    bars = _lowest_per_column(bars, 2 / chart.px_per_s)
     doubtful = bars["confidence"] < DOUBTFUL_BELOW
     chart.columns(bars[~doubtful], bars["confidence"][~doubtful], BLUE, 0.75)
-    # In a long track a bar is thinner than a pixel, so a doubtful one is marked at full height.
-    chart.columns(bars[doubtful], np.ones(1), "#f9d3dd")
+    chart.columns(bars[doubtful], np.ones(1), "#f9d3dd")  # a confidence of 0 has no height of its own
     chart.columns(bars[doubtful], bars["confidence"][doubtful], RED)
     chart.columns(masked, np.ones(1), GREY, 0.4)
     return canvas
@@ -105,12 +110,12 @@ def _remark(new_canvas: Callable[[int], AnyCanvas], text: str) -> AnyCanvas:
 class _Chart:
     """Draws the title, grid and rulers of a chart over the whole recording, and maps values to its pixels."""
 
-    def __init__(self, canvas: Canvas, title: str, duration_s: float, highest: float) -> None:
-        self.canvas, self.duration_s, self.highest = canvas, duration_s, highest
+    def __init__(self, canvas: Canvas, title: str, duration_s: float, limits: tuple[float, float]) -> None:
+        self.canvas, self.duration_s, self.limits = canvas, duration_s, limits
         self.bottom = canvas.height - RULER_PX
         self.px_per_s = (canvas.width - AXIS_PX) / duration_s
         canvas.text(AXIS_PX, 12, title, INK)
-        for value in (0, highest / 2, highest):
+        for value in np.linspace(*limits, 3):
             y = float(self.y(np.array(value)))
             canvas.boxes(AXIS_PX, y, canvas.width, y + 1, GRID)
             canvas.text(AXIS_PX - 8, y, f"{value:g}", INK, "end")
@@ -123,7 +128,7 @@ class _Chart:
         return AXIS_PX + np.clip(seconds, 0, self.duration_s) * self.px_per_s
 
     def y(self, values: np.ndarray) -> np.ndarray:
-        return self.bottom - np.clip(values / self.highest, 0, 1) * (self.bottom - _CHART_TOP_PX)
+        return np.interp(values, self.limits, (self.bottom, _CHART_TOP_PX))
 
     def columns(self, rows: np.ndarray, values: np.ndarray, colour: str, opacity: float = 1.0) -> None:
         left, right = self.x(rows["start"]), self.x(rows["end"])
@@ -138,6 +143,15 @@ def _pitch_top_px(pitch: np.ndarray | int) -> np.ndarray:
 def _ticks_s(start_s: float, end_s: float, px_per_s: float) -> range:
     step_s = next((step_s for step_s in _TICK_STEPS_S if step_s * px_per_s >= 80), _TICK_STEPS_S[-1])
     return range(math.ceil(max(start_s, 0) / step_s) * step_s, math.ceil(end_s), step_s)
+
+
+def _lowest_per_column(bars: np.ndarray, column_s: float) -> np.ndarray:
+    """Bars that start in one column of a chart, joined, so that a weak one does not vanish behind its neighbours."""
+    firsts = np.flatnonzero(np.diff(bars["start"] // column_s, prepend=np.inf))
+    joined = bars[firsts]
+    joined["end"] = np.maximum.reduceat(bars["end"], firsts)
+    joined["confidence"] = np.minimum.reduceat(bars["confidence"], firsts)
+    return joined
 
 
 def _medians(values: np.ndarray, group: int) -> np.ndarray:

@@ -60,15 +60,21 @@ def tempo_curve(alignment: Alignment) -> tuple[np.ndarray, np.ndarray]:
 
 
 def worst_passages(alignment: Alignment, duration_s: float, count: int, length_s: float) -> list[Passage]:
-    """Up to `count` passages, worst first, around different bars. Labels without a confidence give an even sample."""
-    bars = rated_bars(alignment)
-    candidates: list[tuple[float, str, float | None]] = [
+    """Up to `count` passages at different places: the longest masks within the piece, then the worst bars.
+
+    Masks take at most a third of them. Labels without a confidence give an even sample in place of bars.
+    """
+    bars, masked, note_starts_s = rated_bars(alignment), alignment.masked, alignment.notes["start"]
+    inner = (masked["start"] > note_starts_s.min(initial=np.inf)) & (masked["end"] < note_starts_s.max(initial=0))
+    longest = sorted(masked[inner], key=lambda span: span["start"] - span["end"])[: count // 3]
+    candidates: list[tuple[float, str, float | None]] = [(float(span["start"]), "Masked", None) for span in longest]
+    candidates += [
         (float(bar["start"]), bar_name(bar), float(bar["confidence"]))
         for bar in bars[np.argsort(bars["confidence"], kind="stable")]
     ]
-    if not candidates and len(alignment.notes):
-        onsets_s = np.quantile(alignment.notes["start"], np.linspace(0, 1, count))
-        candidates = [(float(onset_s), "Sample", None) for onset_s in onsets_s]
+    if not len(bars) and len(note_starts_s):
+        onsets_s = np.quantile(note_starts_s, np.linspace(0, 1, count))
+        candidates += [(float(onset_s), "Sample", None) for onset_s in onsets_s]
     passages: list[Passage] = []
     for time_s, title, confidence in candidates:
         if len(passages) == count:

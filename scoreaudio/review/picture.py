@@ -19,6 +19,7 @@ _WIDTH_PX = 1400
 _MARGIN_PX = 16
 _ROW_S = 30.0
 _MOST_ROWS = 8
+_LEGEND = ((285, "label", panels.LABEL), (208, "doubtful label", panels.DOUBTFUL_LABEL), (80, "masked", None))
 
 
 def check_picture_path(path: Path | str) -> None:
@@ -56,10 +57,14 @@ def write_picture(alignment: Alignment, recording: Recording, path: Path | str) 
 def _heading(text: str) -> Image.Image:
     canvas = BitmapCanvas(_WIDTH_PX, 20)
     canvas.text(panels.AXIS_PX, 10, text, panels.INK)
-    for left, colour, name in ((-190, panels.LABEL, "label"), (-115, panels.DOUBTFUL_LABEL, "doubtful label")):
-        canvas.boxes(_WIDTH_PX + left, 3, _WIDTH_PX + left + 28, 17, panels.NIGHT)
-        canvas.boxes(_WIDTH_PX + left + 4, 7, _WIDTH_PX + left + 24, 13, colour, 0)
-        canvas.text(_WIDTH_PX + left + 33, 10, name, panels.INK)
+    for from_right, name, colour in _LEGEND:
+        left = _WIDTH_PX - from_right
+        canvas.boxes(left, 3, left + 28, 17, panels.NIGHT)
+        if colour:
+            canvas.boxes(left + 4, 7, left + 24, 13, colour, 0)
+        else:
+            canvas.boxes(left, 3, left + 28, 17, panels.GREY, 0.4)
+        canvas.text(left + 33, 10, name, panels.INK)
     return canvas.image()
 
 
@@ -69,7 +74,7 @@ def _roll(alignment: Alignment, spectrogram: Spectrogram, row: Passage) -> Image
     excerpt = spectrogram.excerpt(row.start_s, row.end_s)
     left, right = ((seconds - row.start_s) * px_per_s for seconds in (excerpt.start_s, excerpt.end_s))
     roll.paste(excerpt.image, left, panels.RULER_PX, right, panels.RULER_PX + panels.SPECTROGRAM_PX)
-    panels.draw_roll(roll, alignment, row.start_s, px_per_s)
+    panels.draw_roll(roll, alignment, row.start_s, px_per_s, cut_off=True)
     axis = BitmapCanvas(panels.AXIS_PX, panels.ROLL_PX)
     panels.draw_pitch_axis(axis)
     image = Image.new("RGB", (_WIDTH_PX, panels.ROLL_PX))

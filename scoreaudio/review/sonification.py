@@ -30,6 +30,7 @@ def write_sonification(
     """Write the recording beside its labels, whole or from `start_s` to `end_s`. The suffix chooses the format."""
     check_sonification_path(path)
     path = Path(path)
+    format_name = _FORMATS[path.suffix.lower()]
     span = range(round(start_s * RATE_HZ), recording.sample_count if end_s is None else round(end_s * RATE_HZ))
     blocks = [(first, min(first + _BLOCK_SAMPLES, span.stop)) for first in span[::_BLOCK_SAMPLES]]
     energy = peak = 1e-12
@@ -38,15 +39,19 @@ def write_sonification(
         energy, peak = energy + float(samples @ samples), max(peak, float(np.abs(samples).max()))
     gain = min(_RECORDING_RMS / np.sqrt(energy / max(len(span), 1)), 0.98 / peak)
 
-    with (
-        written_whole(path) as partial,
-        partial.open("wb") as file,
-        soundfile.SoundFile(file, "w", RATE_HZ, 2, format=_FORMATS[path.suffix.lower()]) as sound,
-    ):
-        for first, stop in blocks:
-            from_s, length_s = first / RATE_HZ, (stop - first) / RATE_HZ
-            notes = within(alignment.notes, from_s - _RELEASE_MARGIN_S, from_s + length_s)
-            notes["start"] -= from_s
-            notes["end"] -= from_s
-            labels = np.tanh(synthesize(notes, length_s))  # a tutti must not clip
-            sound.write(np.column_stack([recording.read(first, stop) * np.float32(gain), labels]))
+    with written_whole(path) as partial, partial.open("wb") as file:
+        try:
+            with soundfile.SoundFile(file.fileno(), "w", RATE_HZ, 2, format=format_name, closefd=False) as sound:
+                for first, stop in blocks:
+                    left = recording.read(first, stop) * np.float32(gain)
+                    sound.write(np.column_stack([left, _tones(alignment, first, stop)]))
+        except soundfile.LibsndfileError as error:
+            raise OSError(f"{path}: could not be written; is the disk full? ({error.error_string})") from error
+
+
+def _tones(alignment: Alignment, first: int, stop: int) -> np.ndarray:
+    start_s, length_s = first / RATE_HZ, (stop - first) / RATE_HZ
+    sounding = within(alignment.notes, start_s - _RELEASE_MARGIN_S, start_s + length_s)
+    sounding["start"] -= start_s
+    sounding["end"] -= start_s
+    return np.tanh(synthesize(sounding, length_s, tuning_cents=alignment.tuning_cents))  # a tutti must not clip

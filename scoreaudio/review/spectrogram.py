@@ -19,7 +19,7 @@ _RANGE_DB = 42
 _QUIETEST_PEAK_DB = -46  # anything softer is not brightened further, so that silence stays dark
 _LOUDNESS_REACH_S = 1.5
 _WAVELET_REACH_S = 1.0  # half the length of the lowest bin's wavelet, rounded up
-_RAMP = (NIGHT, "#14264f", "#24539a", "#5aa0dc", "#f2fbff")
+_RAMP = (NIGHT, "#122349", "#1f4a8f", "#3a86d6", "#a9e2ff")
 
 
 @dataclass(frozen=True)

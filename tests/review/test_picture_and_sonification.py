@@ -9,8 +9,9 @@ from reviewed_corpus import RATE_HZ, arpeggios
 from scoreaudio.alignment.result import Alignment
 from scoreaudio.audio import Recording
 from scoreaudio.errors import ScoreAudioError
-from scoreaudio.records import BAR, make_notes
+from scoreaudio.records import BAR, SPAN, make_notes
 from scoreaudio.review import panels, write_picture, write_sonification
+from scoreaudio.review.canvas import BitmapCanvas
 from scoreaudio.review.passages import tempo_curve, worst_passages
 from scoreaudio.synthesis import synthesize
 
@@ -75,3 +76,17 @@ def test_the_worst_passages_are_of_different_places_with_or_without_bars():
     for labels, title in ((alignment, "Bar 11"), (replace(alignment, bars=alignment.bars[:0]), "Notes")):
         first, second = worst_passages(labels, 60, 2, 8)
         assert (first.title, first.start_s, second.start_s, second.end_s) == (title, 18, 52, 60)
+
+
+def test_the_longest_mask_within_the_piece_is_heard_first():
+    masked = np.array([(-1, 15, b"applause"), (30, 31, b"a cut"), (40, 50, b"a cadenza")], SPAN)
+    passages = worst_passages(arpeggios(30, worst_bar=11, masked=masked), 60, 3, 8)
+    assert [(passage.title, passage.focus_s) for passage in passages[:2]] == [("Masked", 40), ("Bar 11", 20)]
+
+
+def test_one_weak_bar_among_thousands_shows_in_the_chart():
+    alignment = arpeggios(5000, worst_bar=0)
+    alignment.bars["confidence"][2500] = 0.6
+    chart = panels.confidence_chart(lambda height: BitmapCanvas(1044, height), alignment, 10_000)
+    at_three_quarters = np.asarray(chart.image())[46, panels.AXIS_PX :, 0]
+    assert np.flatnonzero(at_three_quarters > 240).tolist() == [500, 501]

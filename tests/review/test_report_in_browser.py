@@ -88,7 +88,7 @@ def test_the_link_to_the_worst_bar_opens_the_spectrogram_there(page):
 def test_a_clip_plays_and_the_playhead_follows_it(page):
     page.click("#tracks tbody th a")
     page.click("#masked a")
-    page.evaluate("document.querySelector('audio').play()")
+    page.locator("#passages tr", has_text="Bar 66").locator("audio").evaluate("audio => audio.play()")
     page.wait_for_function("playhead.offsetLeft / pxPerS > 128.2")
     assert page.evaluate("document.querySelector('audio').duration") == 8
     assert playhead_s(page) < 136.1
