@@ -73,13 +73,13 @@ class AudioFile:
         try:
             if start_s:
                 self._container.seek(start_s * av.time_base)
-            for frame in self._container.decode(self._stream):
+            for frame in self._frames():
                 if frame.sample_rate != self.rate_hz or frame.layout.nb_channels != self.channels:
                     raise AudioError(f"{self.path}: its rate or channels change at {decoded / self.rate_hz:.1f} s")
-                samples = frame.to_ndarray()
+                samples: np.ndarray = frame.to_ndarray()
                 samples = samples if frame.format.is_planar else samples.reshape(-1, self.channels).T
                 if start and decoded == start:  # seeking lands on a packet that may begin earlier
-                    samples = samples[:, start - round(frame.time * self.rate_hz) :]
+                    samples = samples[:, start - round((frame.time or 0) * self.rate_hz) :]
                 pending.append(samples)
                 decoded += samples.shape[1]
                 if decoded - given >= _BLOCK_SAMPLES:
@@ -88,21 +88,35 @@ class AudioFile:
         except av.FFmpegError as error:
             raise AudioError(f"{self.path}: is cut off or damaged at {decoded / self.rate_hz:.1f} s") from error
         if self._is_cut_off(decoded / self.rate_hz):
-            raise AudioError(f"{self.path}: is cut off after {decoded / self.rate_hz:.1f} s; copy or export it again")
+            raise AudioError(f"{self.path}: is cut off or damaged: only {decoded / self.rate_hz:.1f} s of it are there")
         if not decoded:
             raise AudioError(f"{self.path}: is empty (a header, but no samples)")
         if pending:
             yield _as_float(pending)
 
+    def _frames(self) -> Iterator[av.AudioFrame]:
+        """Tags and padding may follow the last frame. Anything undecodable before it would shift the times."""
+        failure = None
+        for packet in self._container.demux(self._stream):
+            try:
+                frames = self._stream.decode(packet)
+            except av.InvalidDataError as error:
+                failure = error
+                continue
+            if failure and frames and packet.size:
+                raise failure
+            yield from frames
+
     def _is_cut_off(self, decoded_s: float) -> bool:
         container = self._container.format.name
         if container == "wav":
             return _riff_is_cut_off(self.path)
-        if container == "ogg":
-            return _ogg_is_cut_off(self.path)
+        if container == "ogg" and _ogg_is_cut_off(self.path):
+            return True
         # Without an encoder's header (which also sets the start), the length is only a guess from the bit rate.
         guessed = container == "aac" or (container == "mp3" and not self._stream.start_time)
-        return not guessed and decoded_s < self.header_duration_s - _MISSING_SLACK_S
+        slack_s = 0.5 / self.rate_hz if container == "flac" else _MISSING_SLACK_S
+        return not guessed and decoded_s < self.header_duration_s - slack_s
 
 
 def _as_float(parts: list[np.ndarray]) -> np.ndarray:
@@ -119,8 +133,10 @@ def _as_float(parts: list[np.ndarray]) -> np.ndarray:
 def _riff_is_cut_off(path: Path) -> bool:
     """FFmpeg takes a WAV file's length from its size, so ask the header."""
     with path.open("rb") as file:
-        header = file.read(8)
-    promised = int.from_bytes(header[4:], "little")
+        header = file.read(28)
+    if header.startswith(b"RF64"):
+        return path.stat().st_size < int.from_bytes(header[20:], "little")
+    promised = int.from_bytes(header[4:8], "little")
     return header.startswith(b"RIFF") and path.stat().st_size < promised < _UNKNOWN_RIFF_BYTES
 
 

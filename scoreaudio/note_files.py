@@ -65,7 +65,7 @@ def write_notes(notes: np.ndarray, path: Path, duration_s: float | None = None) 
 
 
 def notes_csv(notes: np.ndarray, exact: bool = False) -> str:
-    """SWD's dialect, with the further fields of `NOTE`. Times have 4 decimals, or all their digits if `exact`."""
+    """SWD's dialect, with the further fields of `NOTE`. Numbers have 4 decimals, or all their digits if `exact`."""
     start_s, end_s = (notes["start"], notes["end"]) if exact else np.divide(_ticks(notes), _TICKS_PER_SECOND)
     columns = {
         "start": start_s.tolist(),
@@ -74,9 +74,9 @@ def notes_csv(notes: np.ndarray, exact: bool = False) -> str:
         "pitchclass": (notes["pitch"] % 12).tolist(),
         "instrument": [name.decode(errors="replace") for name in notes["instrument"].tolist()],
         "measure": [None if number == -1 else number for number in notes["measure"].tolist()],
-        "beat": _rounded(notes["beat"]),
+        "beat": _rounded(notes["beat"], exact),
         "repeat_pass": notes["repeat_pass"].tolist(),
-        "confidence": _rounded(notes["confidence"]),
+        "confidence": _rounded(notes["confidence"], exact),
     }
     return table_text(list(columns), zip(*columns.values(), strict=True), ";")
 
@@ -147,8 +147,10 @@ def _ticks(rows: np.ndarray, per_second: int = _TICKS_PER_SECOND) -> tuple[np.nd
     return start, np.maximum(end, start + (rows["end"] > rows["start"]))
 
 
-def _rounded(values: np.ndarray) -> list[float | None]:
-    return [value if value == value else None for value in values.astype(np.float64).round(4).tolist()]
+def _rounded(values: np.ndarray, exact: bool = False) -> list[float | None]:
+    """With None for NaN."""
+    numbers = values if exact else values.astype(np.float64).round(4)
+    return [number if number == number else None for number in numbers.tolist()]
 
 
 def _instruments(table: Table) -> list[bytes]:

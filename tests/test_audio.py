@@ -135,7 +135,7 @@ def test_long_recordings_leave_memory(tmp_path, monkeypatch):
     assert peak < samples.nbytes / 4
 
 
-@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.ogg", "a.mp3", "a.aiff", "a.m4a", "streamed.m4a"])
+@pytest.mark.parametrize("name", ["a.wav", "a.rf64", "a.flac", "a.ogg", "a.mp3", "a.aiff", "a.m4a", "streamed.m4a"])
 def test_cut_off_files_are_refused(tmp_path, name):
     samples = np.random.default_rng(0).normal(0, 0.1, 5 * RATE).astype(np.float32)
     path = tmp_path / name
@@ -164,6 +164,17 @@ def test_cut_off_files_are_refused(tmp_path, name):
 def test_audio_without_usable_sound_is_refused(tmp_path, samples, subtype, cause, rate):
     with pytest.raises(AudioError, match=f"a.wav: .*{cause}"):
         load(write(tmp_path / "a.wav", samples.repeat(rate // RATE, axis=0), rate, subtype))
+
+
+@pytest.mark.parametrize("suffix", ["flac", "ogg", "mp3"])
+def test_a_hole_is_refused_but_trailing_bytes_are_not(tmp_path, suffix):
+    path = write(tmp_path / f"a.{suffix}", np.random.default_rng(0).normal(0, 0.1, 10 * RATE))
+    sound, samples = path.read_bytes(), load(path)
+    path.write_bytes(sound + bytes(3000))
+    np.testing.assert_array_equal(load(path), samples)
+    path.write_bytes(sound[:20_000] + bytes(3000) + sound[23_000:])
+    with pytest.raises(AudioError, match="damaged"):
+        load(path)
 
 
 def test_files_that_are_not_audio_are_refused(tmp_path):

@@ -26,7 +26,7 @@ def test_csv_is_in_the_swd_dialect_and_keeps_every_field(tmp_path):
 
 
 def test_exact_csv_keeps_every_digit():
-    notes = make_notes([1 / 3], [np.pi], [60])
+    notes = make_notes([1 / 3], [np.pi], [60], beat=4 / 3, confidence=1 / 7)
     assert read_notes("n.csv", data=notes_csv(notes, exact=True).encode()).tobytes() == notes.tobytes()
 
 
