@@ -9,11 +9,11 @@ from typing import Any
 
 from scoreaudio.alignment.result import METHOD_VERSION, AlignSettings
 from scoreaudio.errors import ScoreAudioError
-from scoreaudio.hcqt import check_hop
+from scoreaudio.hcqt import FEATURES_VERSION, check_hop
 from scoreaudio.timebase import HOP_SAMPLES, RATE_HZ
 from scoreaudio.track import LabelSource, Reader, Track
 
-# Raise this whenever decoding, the HCQT, the label rule or a table's reader changes its result: all tracks are redone.
+# Raise this whenever the same tables, features and alignment would give another shard: builds then redo every track.
 BUILD_VERSION = 1
 
 METHODS = ("scoreaudio", "synctoolbox")
@@ -60,6 +60,8 @@ class Job:
         recorded = {name: getattr(track, name) for name in names}
         recorded.update(build_version=BUILD_VERSION, hop_samples=self.settings.hop_samples)
         recorded.update(features=self.settings.features)
+        if track.audio:
+            recorded.update(features_version=FEATURES_VERSION)
         if track.label_source == LabelSource.ALIGNED:
             recorded.update(method=self.settings.method, repeats=track.repeats)
         if track.label_source != LabelSource.PUBLISHED or track.own_copy:
