@@ -2,7 +2,7 @@
 
 import argparse
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,7 +22,7 @@ STAGES = ("decoding", "tuning", "HCQT")
 def librosa_hcqt(samples: np.ndarray, tuning_cents: float) -> np.ndarray:
     """From three transforms, since harmonics 2 and 4 are part of the first."""
     lowest_hz = librosa.note_to_hz("C1") * 2 ** ((tuning_cents / 100 - 1 / 3) / 12)
-    options = {"sr": RATE_HZ, "hop_length": HOP_SAMPLES, "bins_per_octave": 36, "tuning": 0.0}
+    options: dict = {"sr": RATE_HZ, "hop_length": HOP_SAMPLES, "bins_per_octave": 36, "tuning": 0.0}
     one, three, five = (
         np.abs(librosa.cqt(samples, fmin=lowest_hz * harmonic, n_bins=bins, **options))[:, : frame_count(len(samples))]
         for harmonic, bins in [(1, 288), (3, 216), (5, 216)]
@@ -30,7 +30,7 @@ def librosa_hcqt(samples: np.ndarray, tuning_cents: float) -> np.ndarray:
     return np.stack([one[:216], one[36:252], three, one[72:], five]).T
 
 
-def compare(path: Path, cpu_s: Counter) -> tuple[float, float]:
+def compare(path: Path, cpu_s: defaultdict[tuple[str, ...], float]) -> tuple[float, float]:
     """The recording's seconds and the error. Adds each stage's time to `cpu_s`."""
 
     @contextmanager
@@ -61,8 +61,8 @@ def main() -> None:
     paths = sorted(path for path in parser.parse_args().data.rglob("*") if path.suffix.lower() in (".wav", ".flac"))
     if not paths:
         parser.error("the folder holds no WAV or FLAC file")
-    compare(paths[0], Counter())  # compiles what either side compiles
-    cpu_s: Counter = Counter()
+    compare(paths[0], defaultdict(float))  # compiles what either side compiles
+    cpu_s: defaultdict[tuple[str, ...], float] = defaultdict(float)
     with threadpool_limits(1):
         seconds, errors = zip(*(compare(path, cpu_s) for path in paths), strict=True)
     print(f"{len(paths)} recordings, {sum(seconds) / 60:.1f} min; largest error {100 * max(errors):.3f}%")
