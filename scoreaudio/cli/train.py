@@ -22,7 +22,7 @@ from scoreaudio.cli import _training_options as shared
 @click.option("--prefilter", type=int, metavar="SIZE", help="The first layer's kernel.  [default: 15]")
 @click.option("--learning-rate", type=float, help="[default: the model's own]")
 @click.option("--batch-size", type=int, help="[default: the model's own]")
-@click.option("--epoch-steps", type=int, help="[default: the model's own]")
+@click.option("--epoch-steps", type=int, help="[default: 4000]")
 @shared.epochs
 @shared.seed
 @shared.device

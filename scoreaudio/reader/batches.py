@@ -82,7 +82,7 @@ class _Reader:
     def _usable(self, track: StoredTrack) -> np.ndarray:
         """For each stretch of an example's length, whether it has a valid frame."""
         size = self._labelled_frames()
-        return track.read("valid", 0, track.frames + -track.frames % size).reshape(-1, size).any(axis=1)
+        return track.read("valid", 0, track.frames + -track.frames % size).reshape(-1, size).max(axis=1) > 0
 
     def _locate(self, index: int) -> tuple[np.ndarray, np.ndarray]:
         """The track and the first labelled frame of each example in a batch."""
@@ -113,7 +113,7 @@ class _Reader:
                 ("hcqt", start - margin, hcqt[i]), (name, start, labels[i]), ("valid", start, valid[i])
             )
         if self.augmentation:
-            hcqt, labels = self.augmentation.apply(hcqt, labels, self._rng(index, 0))
+            hcqt, labels = self.augmentation.apply(hcqt, labels, self._rng(index, 0), self.tracks[0].hop_samples)
             if self.target == "pitch_class":
                 labels = labels.reshape(len(tracks), frames, -1, 12).max(axis=2)
         if self.compress:

@@ -18,9 +18,11 @@ from scoreaudio.timebase import PITCH_COUNT
 
 BINS, HARMONICS = HCQT_SHAPE
 BINS_PER_SEMITONE = BINS // PITCH_COUNT
+# Where each bin of each harmonic lies, in octaves above the lowest bin.
+BIN_OCTAVES = np.arange(BINS)[:, None] / (12 * BINS_PER_SEMITONE) + np.log2(np.arange(1, HARMONICS + 1))
 TARGET_SIZES = {"pitch_class": 12, "pitch": PITCH_COUNT}
 
-_ROWS = {
+_ROWS: dict[str, tuple[np.dtype, tuple[int, ...]]] = {
     "hcqt": (np.dtype("f2"), HCQT_SHAPE),
     "valid": (np.dtype("u1"), ()),
     **{name: (np.dtype("u1"), (size,)) for name, size in TARGET_SIZES.items()},

@@ -1,18 +1,17 @@
 """The paper's compression, and random changes to a batch."""
 
 import functools
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
 from scoreaudio.errors import DatasetError
-from scoreaudio.reader.tracks import BINS, BINS_PER_SEMITONE, HARMONICS
-from scoreaudio.timebase import PITCH_COUNT
+from scoreaudio.reader.tracks import BIN_OCTAVES, BINS, BINS_PER_SEMITONE
+from scoreaudio.reader.voices import add_voices
+from scoreaudio.timebase import HOP_SAMPLES, PITCH_COUNT, RATE_HZ
 
 _GAIN = 10
-# Where each bin of each harmonic lies, in octaves above the lowest bin.
-_OCTAVES = np.arange(BINS)[:, None] / (12 * BINS_PER_SEMITONE) + np.log2(np.arange(1, HARMONICS + 1))
-_KNOTS = np.arange(np.ceil(_OCTAVES.max()) + 1)
+_KNOTS = np.arange(np.ceil(BIN_OCTAVES.max()) + 1)
 
 
 def compress(hcqt: np.ndarray) -> np.ndarray:
@@ -36,19 +35,23 @@ class Augmentation:
     tuning_cents: float = 0.0  # a mistuning, which leaves the labels alone
     gain_db: float = 0.0
     colour_db: float = 0.0  # an equaliser with one band an octave
+    voices_share: float = 0.0  # of the examples, which get synthetic melodies added to features and labels
 
     def __post_init__(self) -> None:
-        if not all(0 <= amount < 100 for amount in astuple(self)) or self.semitones > 12 or self.tuning_cents >= 50:
-            raise DatasetError(f"{self}: amounts start at 0, and stay within 12 semitones, 49 cents and 99 dB")
+        for (name, amount), most in zip(asdict(self).items(), (12, 49, 60, 60, 1), strict=True):
+            if not 0 <= amount <= most:
+                raise DatasetError(f"the augmentation's {name} must lie between 0 and {most}, not {amount}")
 
-    def apply(self, hcqt: np.ndarray, pitch: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Changed copies of linear magnitudes (examples, frames, 216, 5) and pitch labels (examples, ..., 72)."""
+    def apply(
+        self, hcqt: np.ndarray, pitch: np.ndarray, rng: np.random.Generator, hop_samples: int = HOP_SAMPLES
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Changed copies of linear magnitudes (examples, frames, 216, 5) and pitch labels of their middle frames."""
         changed, labels = np.zeros(hcqt.shape, np.float32), np.zeros_like(pitch)
         for i in range(len(hcqt)):
             semitones = int(rng.integers(-self.semitones, self.semitones + 1))
             bins = BINS_PER_SEMITONE * (semitones + rng.uniform(-1, 1) * self.tuning_cents / 100)
             gains_db = rng.uniform(-1, 1) * self.gain_db + rng.uniform(-1, 1, len(_KNOTS)) * self.colour_db
-            source = hcqt[i] * (10 ** (np.interp(_OCTAVES, _KNOTS, gains_db) / 20)).astype(np.float32)
+            source = hcqt[i] * (10 ** (np.interp(BIN_OCTAVES, _KNOTS, gains_db) / 20)).astype(np.float32)
             whole, part = divmod(bins, 1)
             for shift, weight in (int(whole), 1 - part), (int(whole) + 1, part):
                 if weight:
@@ -56,6 +59,8 @@ class Augmentation:
                     changed[i, :, to] += weight * source[:, away]
             to, away = _shifted(semitones, PITCH_COUNT)
             labels[i, ..., to] = pitch[i, ..., away]
+            if rng.random() < self.voices_share:
+                add_voices(changed[i], labels[i], hop_samples / RATE_HZ, rng)
         return changed, labels
 
 

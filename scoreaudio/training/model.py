@@ -66,7 +66,10 @@ class Model:
                 f"{self.settings.hop_samples}; build with --hop {self.settings.hop_samples}"
             )
         starts = range(0, track.frames, _BLOCK_FRAMES)
-        return self.activations(track.read("hcqt", at, min(at + _BLOCK_FRAMES, track.frames)) for at in starts)
+        activations = self.activations(track.read("hcqt", at, min(at + _BLOCK_FRAMES, track.frames)) for at in starts)
+        if np.isnan(activations).any():
+            raise DatasetError(f"{track.path}: gives activations that are no numbers; run `scoreaudio verify`")
+        return activations
 
     def recording_activations(self, recording: "Recording") -> np.ndarray:
         from scoreaudio.hcqt import hcqt_blocks

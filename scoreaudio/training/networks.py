@@ -75,7 +75,7 @@ class Patchwise(Network):
         super().__init__(settings)
         self.margin_frames = settings.context // 2
         self.residual = ARCHITECTURES[settings.model].residual
-        self.norm = nn.LayerNorm((settings.context, BINS, HARMONICS), eps=_NORM_EPSILON)
+        self.norm = nn.LayerNorm([settings.context, BINS, HARMONICS], eps=_NORM_EPSILON)
         self.dropout = nn.Dropout(_DROPOUT)
 
     def forward(self, hcqt: Tensor) -> Tensor:
@@ -103,7 +103,7 @@ class Convolutional(Network):
         self.time.dilation = (self.shortening, 1)
         with torch.no_grad():  # start by summing octaves, which takes long to find by chance
             self.chroma.weight.zero_()[..., ::12] = 1.0
-            nn.init.constant_(self.get_parameter("chroma.bias"), -1.0)
+            self.get_parameter("chroma.bias").fill_(-1.0)
 
     def forward(self, hcqt: Tensor) -> Tensor:
         maps = self.prefilter[0](self._normalise(hcqt).permute(0, 3, 1, 2))

@@ -1,6 +1,7 @@
 """What a run trains, and how. Stored in its checkpoints."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from scoreaudio.errors import DatasetError
 from scoreaudio.reader.tracks import TARGET_SIZES
@@ -29,9 +30,8 @@ ARCHITECTURES = {
 _CONVOLUTIONAL_DEFAULTS = {
     "augment": True,
     "learning_rate": 3e-3,
-    "batch_size": 4,
-    "excerpt_frames": 128,
-    "epoch_steps": 1000,
+    "batch_size": 2,
+    "excerpt_frames": 96,
 }
 
 
@@ -67,10 +67,10 @@ class Settings:
             raise DatasetError(f"{self.model} has prefilters of four fixed sizes, so their size cannot be set")
 
     @classmethod
-    def for_model(cls, model: str = DEFAULT_MODEL, hop_samples: int = HOP_SAMPLES, **chosen: object) -> "Settings":
+    def for_model(cls, model: str = DEFAULT_MODEL, hop_samples: int = HOP_SAMPLES, **chosen: Any) -> "Settings":
         """A model's defaults, with the context kept at the paper's 1.3 seconds, overridden by what is `chosen`."""
         model = model_name(model)
-        defaults: dict = {"context": _frames_like(cls.context, hop_samples)}
+        defaults: dict[str, Any] = {"context": _frames_like(cls.context, hop_samples)}
         if model == DEFAULT_MODEL:
             defaults |= _CONVOLUTIONAL_DEFAULTS
         return cls(model=model, hop_samples=hop_samples, **(defaults | chosen))

@@ -25,7 +25,7 @@ from scoreaudio.training.networks import Network, make_network
 from scoreaudio.training.schedule import Point, Progress, TimeLimit
 from scoreaudio.training.settings import Settings
 
-AUGMENTATION = Augmentation(semitones=5, tuning_cents=25, gain_db=12, colour_db=9)
+AUGMENTATION = Augmentation(semitones=5, tuning_cents=25, gain_db=12, colour_db=9, voices_share=0.4)
 _MOST_VALIDATION_BATCHES = 200
 _SAVE_EVERY_S = 120
 

@@ -137,6 +137,20 @@ def test_the_equaliser_treats_a_frequency_alike_in_all_harmonics():
     assert 3 < np.abs(20 * np.log10(changed)).max() <= 12
 
 
+@pytest.mark.parametrize(("frames", "labelled", "hop_samples"), [(140, 100, 384), (1, 1, 384), (33, 21, 2176)])
+def test_added_voices_sound_where_their_labels_say(frames, labelled, hop_samples):
+    silence, no_notes = np.zeros((30, frames, 216, 5), "f2"), np.zeros((30, labelled, 72), "u1")
+    hcqt, labels = Augmentation(voices_share=1).apply(silence, no_notes, np.random.default_rng(0), hop_samples)
+    middle = hcqt[:, (frames - labelled) // 2 :][:, :labelled]
+    semitones = middle[..., 0].reshape(30, labelled, 72, 3).max(axis=3)
+    assert 0.5 < labels.sum(axis=2).mean() < 3
+    assert np.quantile(semitones[labels > 0], 0.02) > 1e-3
+    alone = labels.sum(axis=2) == 1
+    lowest_heard = (semitones > 0.7 * (semitones * labels).max(axis=2, keepdims=True)).argmax(axis=2)
+    assert np.mean(lowest_heard[alone] == labels.argmax(axis=2)[alone]) > 0.7
+    assert np.allclose(middle[..., 36:, 0], middle[..., :-36, 1])
+
+
 def test_compression_is_the_same_for_both_precisions():
     halves = np.array([0, 1e-4, 0.3, 500], "f2")
     assert np.array_equal(compress(halves), compress(halves.astype("f4")))
