@@ -41,7 +41,7 @@ def folds_within(corpus: Corpus, split: str | None) -> tuple[str, list[Fold]]:
         for works in _groups(track.work for track in tracks):
             for group in version_groups:
                 test = [i for i, track in enumerate(tracks) if track.work in works and versions[i] in group]
-                barred = {second for first, second in copies if first in test}
+                barred = {second for first, second in copies if tracks[first].work in works}
                 barred |= {i for i, version in enumerate(versions) if name == "neither" and version in group}
                 rest = [i for i, track in enumerate(tracks) if track.work not in works and i not in barred]
                 if test:

@@ -10,6 +10,7 @@ _NATURALS = dict(zip("CDEFGAB", (0, 2, 4, 5, 7, 9, 11), strict=True))
 _DEGREES = tuple(_NATURALS.values())
 _SHORTHANDS = {
     "1": "",
+    "none": "",  # BPSD writes this where it has no simpler name
     "5": "5",
     "maj": "3,5",
     "min": "b3,5",

@@ -7,8 +7,9 @@ import numpy as np
 
 from scoreaudio.harmony.vocabulary import UNSCORED, Vocabulary
 
-# Added to every variance, since binary features would otherwise give singular covariances.
-_VARIANCE_FLOOR = 1e-3
+# This share of the mean variance is added to every variance. A rare quality comes from a few bars, however often they
+# were recorded, and its covariance would fit those alone.
+_RIDGE = 0.3
 # Each Gaussian starts from this many frames of its chord's template, which stand in for a quality that is never seen.
 _PRIOR_FRAMES = 20
 _PRIOR_VARIANCE = 0.02
@@ -52,12 +53,18 @@ def emission_weights(vocabulary: Vocabulary, sums: np.ndarray | None = None) -> 
     centres = _with_ones(vocabulary.templates / np.linalg.norm(vocabulary.templates, axis=1, keepdims=True))
     prior = centres[:, :, None] * centres[:, None, :] + np.diag([_PRIOR_VARIANCE] * 12 + [0])
     sums = np.zeros_like(prior) if sums is None else sums
-    forms = np.empty_like(prior)
+    groups, on_c = [], []
     for quality in vocabulary.qualities:
         states = [state for state, chord in enumerate(vocabulary.chords) if chord[0] == quality]
         # A symmetric chord has fewer than 12 states, and each of them counts for several roots.
-        on_c = sum(_shifted(sums[states[root % len(states)]], -root) for root in range(12)) * len(states) / 12
-        form = _log_density_form(on_c + _PRIOR_FRAMES * prior[states[0]])
+        seen = sum(_shifted(sums[states[root % len(states)]], -root) for root in range(12)) * len(states) / 12
+        groups.append(states)
+        on_c.append(seen + _PRIOR_FRAMES * prior[states[0]])
+    scatter = sum(np.trace(part[:12, :12]) - part[12, :12] @ part[12, :12] / part[12, 12] for part in on_c)
+    mean_variance = scatter / 12 / sum(part[12, 12] for part in on_c)
+    forms = np.empty_like(prior)
+    for states, part in zip(groups, on_c, strict=True):
+        form = _log_density_form(part, _RIDGE * mean_variance)
         forms[states] = [_shifted(form, root) for root in range(len(states))]
     return (forms[:, *_PAIRS] * np.where(_PAIRS[0] == _PAIRS[1], 1, 2)).T.astype(np.float32)
 
@@ -86,9 +93,9 @@ def _shifted(matrix: np.ndarray, semitones: int) -> np.ndarray:
     return matrix[order][:, order]
 
 
-def _log_density_form(sums: np.ndarray) -> np.ndarray:
+def _log_density_form(sums: np.ndarray, added_variance: float) -> np.ndarray:
     """The matrix Q for which [x, 1] Q [x, 1] is the log density at x of the Gaussian with these moments."""
-    normalised = sums / sums[12, 12] + np.diag([_VARIANCE_FLOOR] * 12 + [0])
+    normalised = sums / sums[12, 12] + np.diag([added_variance] * 12 + [0])
     # The inverse of the second moments of [x, 1] gives the Mahalanobis distance plus 1; their determinant is the
     # covariance's.
     form = np.linalg.inv(normalised)
