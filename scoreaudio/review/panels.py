@@ -32,22 +32,24 @@ def draw_pitch_axis(canvas: Canvas) -> None:
         canvas.text(AXIS_PX - 8, _pitch_top_px(pitch) + SEMITONE_PX / 2, f"C{pitch // 12 - 1}", INK, "end")
 
 
-def draw_roll(canvas: Canvas, alignment: Alignment, start_s: float, px_per_s: float, cut_off: bool) -> None:
+def draw_roll(
+    canvas: Canvas, alignment: Alignment, start_s: float, px_per_s: float, shown_s: tuple[float, float]
+) -> None:
     """Notes, bar lines, masks and rulers from `start_s` on, over a spectrogram that lies between the two rulers.
 
-    `cut_off` says that no other canvas follows on the right, to hold the rest of a text.
+    `shown_s` is the time that this canvas and its neighbours cover. No number is cut off at its ends.
     """
     end_s = start_s + canvas.width / px_per_s
-    text_end_s = end_s - (40 / px_per_s if cut_off else 0)
+    text_start_s, text_end_s = max(start_s - 1, shown_s[0]), min(end_s, shown_s[1] - 40 / px_per_s)
     top, bottom = RULER_PX, RULER_PX + SPECTROGRAM_PX
 
     def x(seconds: np.ndarray) -> np.ndarray:
         return np.clip((seconds - start_s) * px_per_s, -100, canvas.width + 100)
 
-    # Text that starts left of the canvas may reach into it.
-    bars = within(alignment.bars[alignment.bars["measure"] >= 0], start_s - 1, end_s)
+    bars = within(alignment.bars[alignment.bars["measure"] >= 0], text_start_s, end_s)
     canvas.boxes(x(bars["start"]) - 0.5, top, x(bars["start"]) + 0.5, bottom, "#ffffff", 0.22)
-    for bar in bars[((bars["end"] - bars["start"]) * px_per_s >= 18) & (bars["start"] < text_end_s)]:
+    roomy = (bars["end"] - bars["start"]) * px_per_s >= 18
+    for bar in bars[roomy & (bars["start"] >= text_start_s) & (bars["start"] < text_end_s)]:
         canvas.text(float(x(bar["start"])) + 1, RULER_PX / 2, str(bar["measure"]), INK)
 
     notes = within(alignment.notes, start_s, end_s)
@@ -62,7 +64,7 @@ def draw_roll(canvas: Canvas, alignment: Alignment, start_s: float, px_per_s: fl
     for span in masked[(masked["end"] - masked["start"]) * px_per_s >= 55]:
         canvas.text(float(x(span["start"])) + 6, top + 12, "masked", "#ffffff")
 
-    for tick_s in _ticks_s(start_s - 1, text_end_s, px_per_s):
+    for tick_s in _ticks_s(text_start_s, text_end_s, px_per_s):
         tick_x = (tick_s - start_s) * px_per_s
         canvas.boxes(tick_x, bottom, tick_x + 1, bottom + 14, GREY)
         canvas.text(tick_x + 4, bottom + RULER_PX / 2, clock(tick_s), INK)

@@ -74,7 +74,7 @@ def _roll(alignment: Alignment, spectrogram: Spectrogram, row: Passage) -> Image
     excerpt = spectrogram.excerpt(row.start_s, row.end_s)
     left, right = ((seconds - row.start_s) * px_per_s for seconds in (excerpt.start_s, excerpt.end_s))
     roll.paste(excerpt.image, left, panels.RULER_PX, right, panels.RULER_PX + panels.SPECTROGRAM_PX)
-    panels.draw_roll(roll, alignment, row.start_s, px_per_s, cut_off=True)
+    panels.draw_roll(roll, alignment, row.start_s, px_per_s, (row.start_s, row.end_s))
     axis = BitmapCanvas(panels.AXIS_PX, panels.ROLL_PX)
     panels.draw_pitch_axis(axis)
     image = Image.new("RGB", (_WIDTH_PX, panels.ROLL_PX))

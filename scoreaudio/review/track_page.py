@@ -107,7 +107,7 @@ def _tile(
 ) -> dict[str, Any]:
     end_s = min(start_s + _TILE_S, shard.duration_s)
     roll = SvgCanvas(math.ceil((end_s - start_s) * _PX_PER_S), panels.ROLL_PX)
-    panels.draw_roll(roll, shard.alignment, start_s, _PX_PER_S, cut_off=end_s == shard.duration_s)
+    panels.draw_roll(roll, shard.alignment, start_s, _PX_PER_S, (0, shard.duration_s))
     if spectrogram is None:
         return {"roll": roll, "image": None}
     excerpt, path = spectrogram.excerpt(start_s, end_s), new_media(".jpg")
