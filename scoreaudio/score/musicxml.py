@@ -99,7 +99,7 @@ class _Part:
         """The place and length of each element in quarters. Also notes how far the bar is filled."""
         bar = self.sheet.bars[self.bar]
         timed = []
-        now = onset = 0.0
+        now = onset = rests_end = 0.0
         lead = measure
         for element in measure:
             tag = element.tag
@@ -115,10 +115,9 @@ class _Part:
                     bar.filled_quarters = max(bar.filled_quarters, now)
                 elif not onset and (rest.get("measure") == "yes" or self._looks_like_bar_rest(element, measure)):
                     bar.resting_quarters = max(bar.resting_quarters, now)
-                elif element.get("print-object") == "no":
-                    bar.padded_quarters = max(bar.padded_quarters, now)
                 else:
-                    bar.filled_quarters = max(bar.filled_quarters, now)
+                    bar.padded_quarters = max(bar.padded_quarters, now)
+                    rests_end = rests_end if element.get("print-object") == "no" else max(rests_end, now)
             elif tag == "backup":
                 now = max(0.0, round(now - self._quarters(element), 9))
                 now = now if now > 1e-6 else 0.0
@@ -129,6 +128,7 @@ class _Part:
                 if tag == "attributes" and (divisions := element.findtext("divisions")):
                     self.divisions = number(divisions, "divisions", positive=True)
                 timed.append((now, 0.0, element))
+        bar.shared_rest_quarters = rests_end if self.index == 0 else min(bar.shared_rest_quarters, rests_end)
         return sorted(timed, key=lambda entry: entry[0])
 
     @staticmethod

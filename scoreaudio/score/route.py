@@ -159,9 +159,9 @@ class _Walk:
 def route_by_list(names: Sequence[str], signs: Signs, bar_count: int) -> Route:
     """The sections in the order that a kern or MEI expansion list gives. Bars before the first section open it."""
     check_limit(len(names), MAX_REPEATS, "repeats")
-    starts = list(signs[Mark.SECTION])
+    starts = [line for line in signs[Mark.SECTION] if line < bar_count]
     edges = [*starts, bar_count]
-    numbers = {sign.name: number for number, sign in reversed(list(enumerate(signs[Mark.SECTION].values())))}
+    numbers = {signs[Mark.SECTION][line].name: number for number, line in reversed(list(enumerate(starts)))}
     for name in names:
         if name not in numbers:
             raise Unreadable(f"the expansion list names a section {name!r} that has no bars")

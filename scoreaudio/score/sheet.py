@@ -30,8 +30,9 @@ _CLOSING = (Mark.FINE, Mark.TO_CODA, *JUMPS)  # these act at the end of their ba
 class Bar:
     measure: int
     metre: Metre | None = None  # None: as before
-    filled_quarters: float = 0  # by notes and printed rests
-    padded_quarters: float = 0  # by invisible spacing, which cannot make a bar over-full
+    filled_quarters: float = 0  # by notes
+    padded_quarters: float = 0  # by rests and spacing, which exporters often let run past the bar's end
+    shared_rest_quarters: float = 0  # by printed rests in every part, which are then meant to
     resting_quarters: float = 0  # by whole-bar rests, which often have the wrong length
 
 
@@ -155,5 +156,6 @@ class _Grid:
 def _length(bar: Bar, metre: Metre) -> float:
     """A bar lasts as long as its longest voice, so that an over-full or short one cannot put the parts out of step."""
     full = metre.bar_quarters
-    length = max(bar.filled_quarters, min(bar.padded_quarters, full)) or min(bar.resting_quarters, full) or full
+    length = max(bar.filled_quarters, bar.shared_rest_quarters, min(bar.padded_quarters, full))
+    length = length or min(bar.resting_quarters, full) or full
     return full if abs(length - full) < _ROUNDING_QUARTERS else max(length, _ROUNDING_QUARTERS)
