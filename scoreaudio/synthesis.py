@@ -23,7 +23,9 @@ def synthesize(notes: np.ndarray, duration_s: float | None = None, tuning_cents:
         tone = _tone(440 * 2 ** ((int(pitch) - 69 + tuning_cents / 100) / 12), time_s)
         for start_s, end_s in zip(rows["start"], rows["end"], strict=True):
             first = round(start_s * RATE_HZ)
-            part = slice(max(0, -first), max(0, min(int((end_s - start_s + _RELEASE_S) * RATE_HZ), len(samples) - first)))
+            part = slice(
+                max(0, -first), max(0, min(int((end_s - start_s + _RELEASE_S) * RATE_HZ), len(samples) - first))
+            )
             release = np.clip((end_s - start_s - time_s[part]) / _RELEASE_S + 1, 0, 1)
             samples[max(0, first) :][: len(release)] += tone[part] * release
     return samples * np.float32(_NOTE_GAIN)

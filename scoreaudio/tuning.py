@@ -18,12 +18,13 @@ _REACH = 2 ** (1.6 / 12)  # a partial's energy lies within this ratio of its cen
 _STEADY_CENTS = 15.0
 
 
-def estimate_tuning_cents(recording: "Recording") -> float:
+def estimate_tuning_cents(recording: "Recording", samples: range | None = None) -> float:
     """The recording's offset from equal temperament at 440 Hz, -50 to 50 cents; 0 if it has no tones.
 
     Partials in a bounded sample of frames vote on a circle of one semitone. Loud, steady and isolated ones count most.
+    `samples` limits the estimate to a part of the recording.
     """
-    power = _power_spectra(recording)
+    power = _power_spectra(recording, samples or range(recording.sample_count))
     groups = np.log(power + 1e-12 * power.max() + 1e-30).reshape(len(power), -1, _NOISE_BINS)
     noise = np.exp(groups.mean(axis=2)).repeat(_NOISE_BINS, axis=1)
     inner = power[:, 1:-1]
@@ -42,10 +43,10 @@ def estimate_tuning_cents(recording: "Recording") -> float:
     return round(float(np.angle((weight * np.exp(2j * np.pi * semitones)).sum()) * 50 / np.pi), 1) + 0.0
 
 
-def _power_spectra(recording: "Recording") -> np.ndarray:
-    """(frames, _BINS), for frames spread evenly over the recording."""
-    count = int(np.clip(recording.sample_count // _WINDOW_SAMPLES, 1, _MAX_FRAMES))
-    starts = ((np.arange(count) + 0.5) * recording.sample_count / count).astype(int) - _WINDOW_SAMPLES // 2
+def _power_spectra(recording: "Recording", samples: range) -> np.ndarray:
+    """(frames, _BINS), for frames spread evenly over `samples`."""
+    count = int(np.clip(len(samples) // _WINDOW_SAMPLES, 1, _MAX_FRAMES))
+    starts = ((np.arange(count) + 0.5) * len(samples) / count).astype(int) + samples.start - _WINDOW_SAMPLES // 2
     frames = np.stack([recording.read(start, start + _WINDOW_SAMPLES) for start in starts.tolist()])
     frames *= np.hanning(_WINDOW_SAMPLES).astype(np.float32)
     # With a float32 scale factor, numpy stays in single precision.

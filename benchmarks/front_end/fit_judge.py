@@ -2,16 +2,18 @@
 
 import argparse
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
-from instruments import coloured_noise
+from instruments import coloured_noise, recorded
 from music import random_clip
 
 from scoreaudio.alignment import following, judging
-from scoreaudio.alignment.legs import Route
-from scoreaudio.alignment.search import STEP_S
+from scoreaudio.alignment.legs import Route, legs_of
+from scoreaudio.alignment.search import STEP_S, search
+from scoreaudio.alignment.way import listen
 from scoreaudio.audio import Recording
 from scoreaudio.note_files import write_notes
 from scoreaudio.score import read_score
@@ -25,17 +27,28 @@ HIDDEN = 24
 def spoiled_piece(rng, fonts):
     """Samples, the notes played, the score's notes, and the span that does not match them."""
     samples, played, written = random_clip(rng, fonts, PIECE_S + SPARE_S)
+    if rng.random() < 0.25:  # a second room, and more noise
+        samples = recorded(rng, samples, old=True)
     inside = played["start"] < PIECE_S - 1
-    samples, spare, played, written = samples[: PIECE_S * RATE_HZ], samples[PIECE_S * RATE_HZ :], played[inside], written[inside]
+    samples, spare, played, written = (
+        samples[: PIECE_S * RATE_HZ],
+        samples[PIECE_S * RATE_HZ :],
+        played[inside],
+        written[inside],
+    )
     # Differences that leave a score good enough: ornaments and doublings it lacks, slips, a part in another octave.
-    kept = rng.random(len(played)) > rng.choice([0, 0.03, 0.2]) * rng.random()
+    kept = rng.random(len(played)) > rng.choice([0, 0, 0.03, 0.2, 0.5]) * rng.random()
     played, written = played[kept], written[kept]
-    written["pitch"] += (rng.random(len(written)) < rng.choice([0, 0.04]) * rng.random()) * rng.choice([-2, -1, 1, 2], len(written))
+    written["pitch"] += (rng.random(len(written)) < rng.choice([0, 0.04]) * rng.random()) * rng.choice(
+        [-2, -1, 1, 2], len(written)
+    )
     if rng.random() < 0.12:
         written["pitch"][written["instrument"] == rng.choice(written["instrument"])] += rng.choice([-12, 12])
         played["pitch"] = written["pitch"]
 
-    fault = rng.choice(["none", "inserted", "replaced", "cut", "edition", "other piece"], p=[0.25, 0.15, 0.15, 0.05, 0.3, 0.1])
+    fault = rng.choice(
+        ["none", "inserted", "replaced", "cut", "edition", "other piece"], p=[0.2, 0.15, 0.15, 0.05, 0.25, 0.2]
+    )
     start_s, length_s = rng.uniform(4, PIECE_S - 16), rng.uniform(1.5, 11)
     first, count = int(start_s * RATE_HZ), int(length_s * RATE_HZ)
     noise = np.resize(coloured_noise(rng, 2**16, rng.uniform(0, 1)), count) * samples.std() * 10 ** rng.uniform(-2.5, 0)
@@ -51,7 +64,9 @@ def spoiled_piece(rng, fonts):
         samples, played = np.r_[samples[:first], samples[first + count :]], played[~within]
         played["start"] -= length_s * (played["start"] >= start_s)
     elif fault == "edition":
-        scale = np.flatnonzero(np.isin(np.arange(128) % 12, np.argsort(-np.bincount(written["pitch"] % 12, minlength=12))[:7]))
+        scale = np.flatnonzero(
+            np.isin(np.arange(128) % 12, np.argsort(-np.bincount(written["pitch"] % 12, minlength=12))[:7])
+        )
         ladder = scale if rng.random() < 0.6 else np.arange(128)
         steps = rng.choice([-4, -3, -2, -1, 1, 2, 3, 4], within.sum() if rng.random() < 0.5 else 1)
         written["pitch"][within] = ladder.take(np.searchsorted(ladder, written["pitch"][within]) + steps, mode="clip")
@@ -67,11 +82,15 @@ def examples(seed, fonts):
     with tempfile.TemporaryDirectory() as folder:
         write_notes(written, Path(folder) / "score.mid")
         route = Route(read_score(Path(folder) / "score.mid"))
-    listening = following.listen(Recording.from_samples(samples))
-    _, legs, _ = following.find_way(listening, route, 0)
+    listening = listen(Recording.from_samples(samples))
+    # A search that asks too little forces labels onto the wrong music, which the models must learn to see.
+    eager = replace(listening.chroma, aside=listening.chroma.aside * rng.choice([1, 0.7, 0.5]))
+    legs = legs_of(search(eager, route.chain, 0), route, listening.heard.frames)
     if not legs:
         return None
-    notes, covered = following.gathered([following.passage_of(listening, route, leg, 0, None) for leg in legs], listening)
+    notes, covered = following.gathered(
+        [following.passage_of(listening, route, leg, 0, None) for leg in legs], listening
+    )
     of_steps, of_notes = judging.agreement(listening.heard, listening.chroma, notes, covered)
 
     apart_s = np.abs(notes["start"][:, None] - played["start"]) + 1e3 * (notes["pitch"][:, None] != played["pitch"])
@@ -115,7 +134,9 @@ def main():
     rows = filter(None, (examples(seed, args.fonts) for seed in range(args.pieces)))
     of_steps, sound, of_notes, right = map(np.concatenate, zip(*rows, strict=True))
     models = {"step": fit(of_steps, sound), "note": fit(of_notes, right)}
-    np.savez(args.out, **{f"{name}{part}": array for name, arrays in models.items() for part, array in enumerate(arrays)})
+    np.savez(
+        args.out, **{f"{name}{part}": array for name, arrays in models.items() for part, array in enumerate(arrays)}
+    )
 
 
 if __name__ == "__main__":

@@ -40,7 +40,9 @@ def sample_bank(font: Path, program: int) -> tuple[np.ndarray, np.ndarray]:
         midi.write(f"{folder}/in.mid")
         options = ["-niq", "-R0", "-C0", f"-r{RATE_HZ}", "-Ofloat", "-o", "synth.dynamic-sample-loading=1"]
         subprocess.run(
-            ["fluidsynth", *options, "-F", f"{folder}/out.wav", font, f"{folder}/in.mid"], check=True, capture_output=True
+            ["fluidsynth", *options, "-F", f"{folder}/out.wav", font, f"{folder}/in.mid"],
+            check=True,
+            capture_output=True,
         )
         audio = soundfile.read(f"{folder}/out.wav", dtype="float32")[0].mean(axis=1)
     samples = np.zeros((2 * len(pitches), int(SAMPLE_S * RATE_HZ)), np.float32)
@@ -109,7 +111,9 @@ class Player:
                     scoop = rng.choice([np.clip(pitch[index - 1] - pitch[index], -4, 4) * 0.6, -rng.uniform(0, 1.5)])
                 if self.font and rng.random() < 0.4:
                     sample = sample[int(rng.uniform(0.05, 0.4) * RATE_HZ) :]  # slurred: no attack of its own
-            detune = rng.normal(0, 0.03 if struck else 0.2 if voice else 0.1) + stretch * ((pitch[index] - 64) / 40) ** 3
+            detune = (
+                rng.normal(0, 0.03 if struck else 0.2 if voice else 0.1) + stretch * ((pitch[index] - 64) / 40) ** 3
+            )
             first = int((start_s[index] - 0.3 * attack_s) * RATE_HZ)
             ratio = 2 ** ((pitch[index] + detune - root) / 12)
             shape = attack_s, release_s, decay_s, wobble, scoop, rng.uniform(0.015, 0.06)
@@ -127,7 +131,11 @@ class Player:
         period = max(4, round(RATE_HZ / (440 * 2 ** ((pitch - 69) / 12))))
         number = np.arange(1, min(40, (period + 1) // 2))
         hz = number * RATE_HZ / period
-        gains = number**-tilt * np.where(number % 2, 1, hollow) * np.exp(np.interp(4 * np.log2(hz / 25), np.arange(40), body))
+        gains = (
+            number**-tilt
+            * np.where(number % 2, 1, hollow)
+            * np.exp(np.interp(4 * np.log2(hz / 25), np.arange(40), body))
+        )
         gains /= 1 + (rng.uniform(60, 200) / hz) ** 2
         if self.kind == "voice":
             for formant_hz in (rng.uniform(280, 800), rng.uniform(800, 2200), rng.uniform(2300, 3200)):
@@ -136,7 +144,9 @@ class Player:
         root = 69 + 12 * np.log2(RATE_HZ / period / 440)
         if self.kind == "struck":
             return _struck_string(rng, hz[:20], gains[:20], pitch), root
-        cycle = gains @ np.sin(2 * np.pi * np.outer(number, np.arange(period)) / period + rng.uniform(0, 7, (len(hz), 1)))
+        cycle = gains @ np.sin(
+            2 * np.pi * np.outer(number, np.arange(period)) / period + rng.uniform(0, 7, (len(hz), 1))
+        )
         return np.tile(cycle.astype(np.float32), 8), root
 
 

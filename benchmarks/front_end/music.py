@@ -73,7 +73,7 @@ def _band(rng, fonts):
 
     def singer():
         centre = rng.integers(48, 76)
-        return player("voice", CHOIRS, 0.85), centre - 8, centre + 9, 1, np.exp(rng.normal(0.7, 0.5))
+        return player("voice", CHOIRS, 0.85), centre - 8, centre + 9, 1, np.exp(rng.normal(0.8, 0.6))
 
     keys = player("struck", [0, 0, 0, *PIANOS] if rng.random() < 0.85 else PLUCKED, 0.25)
     hands = [
@@ -101,7 +101,9 @@ def _band(rng, fonts):
 def _part(rng, scale, chords, beats_per_chord, beat_s, low, high, thickness, kind):
     """First beats, last beats and pitches of one part."""
     fastest_s = {"struck": 0.06, "held": 0.11, "voice": 0.16}[kind] * (1 if thickness == 1 else 2)
-    lengths = [2, 1, 1, 1 / 2, 1 / 2, 1 / 3, 1 / 4, 1 / 4, 1 / 6, 1 / 8] if kind == "struck" else [2, 1, 1, 1, 0.5, 0.5, 0.25]
+    lengths = (
+        [2, 1, 1, 1 / 2, 1 / 2, 1 / 3, 1 / 4, 1 / 4, 1 / 6, 1 / 8] if kind == "struck" else [2, 1, 1, 1, 0.5, 0.5, 0.25]
+    )
     lengths = [length for length in lengths if length * beat_s >= fastest_s]
     usual, repeating, resting = rng.choice(lengths), rng.choice([0.05, 0.15, 0.6]), rng.choice([0.02, 0.1, 0.3])
     stepwise, octaves, compass = rng.random(), rng.random() < 0.4, np.arange(low, high + 1)
@@ -112,7 +114,9 @@ def _part(rng, scale, chords, beats_per_chord, beat_s, low, high, thickness, kin
         in_chord, in_scale = compass[np.isin(compass % 12, chord)], compass[np.isin(compass % 12, scale)]
         for step in range(round(span / length) if rng.random() > resting else 0):
             if rng.random() > repeating:
-                choices = in_chord if step == 0 or rng.random() > stepwise else in_scale if rng.random() < 0.85 else compass
+                choices = (
+                    in_chord if step == 0 or rng.random() > stepwise else in_scale if rng.random() < 0.85 else compass
+                )
                 choices = choices[choices != top] if len(choices) > 1 else choices
                 top = choices[np.argmin(np.abs(choices - top - rng.normal(0, 5 - 3 * stepwise)))]
             below = [top - 12] if octaves and thickness == 2 else in_chord[in_chord < top - 1][::-1][: thickness - 1]

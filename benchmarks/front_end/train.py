@@ -42,7 +42,9 @@ class Detector(torch.nn.Module):
     def __init__(self):
         super().__init__()
         widths = [bands.CHANNELS] + [WIDTH] * len(TAPS)
-        self.layers = torch.nn.ModuleList(torch.nn.Linear(len(t) * w, WIDTH) for t, w in zip(TAPS, widths, strict=False))
+        self.layers = torch.nn.ModuleList(
+            torch.nn.Linear(len(t) * w, WIDTH) for t, w in zip(TAPS, widths, strict=False)
+        )
         self.norms = torch.nn.ModuleList(torch.nn.BatchNorm1d(WIDTH) for _ in TAPS)
         self.head = torch.nn.Linear(WIDTH, 2)
         self.head.bias.data = torch.tensor([-5.0, -3.0])
@@ -52,7 +54,9 @@ class Detector(torch.nn.Module):
             reach, rows = max(frame for frame, _ in taps), PITCHES if depth else bands.ROWS
             below, above = -min(row for _, row in taps), max(row for _, row in taps) + rows - x.shape[2]
             padded, frames = functional.pad(x, (0, 0, below, above)), x.shape[1] - 2 * reach
-            y = layer(torch.cat([padded[:, reach + t : reach + t + frames, below + r : below + r + rows] for t, r in taps], 3))
+            y = layer(
+                torch.cat([padded[:, reach + t : reach + t + frames, below + r : below + r + rows] for t, r in taps], 3)
+            )
             y = functional.batch_norm(
                 y.permute(0, 3, 1, 2), norm.running_mean, norm.running_var, norm.weight, norm.bias, self.training, 0.02
             ).permute(0, 2, 3, 1)
@@ -98,8 +102,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("fonts", type=Path, nargs="+", help="General MIDI sound fonts")
     parser.add_argument("-o", "--out", type=Path, required=True)
-    parser.add_argument("--clips", type=int, default=2400)
-    parser.add_argument("--steps", type=int, default=12000)
+    parser.add_argument("--clips", type=int, default=4000)
+    parser.add_argument("--steps", type=int, default=8000)
     parser.add_argument("--cache", type=Path, help="an .npz file that keeps the rendered clips")
     args = parser.parse_args()
     if args.cache and args.cache.exists():

@@ -87,7 +87,7 @@ def fit_measures(
     needed = _AGREE_IF_COUNTS_FIT if best.counts_fit else _AGREE_OTHERWISE
     if agreeing >= min(needed * followed.sum(), followed.sum() - 1) and agreeing >= 2 and best.strays <= 1:
         return best, agreeing / len(followed)
-    if best.counts_fit:
+    if any(reading.counts_fit for reading in readings):
         raise AlignmentError(
             f"{measures.path}: has the right number of bars for {score.path}, but only {agreeing} of its "
             f"{len(followed)} rows lie where those bars are heard; was it made for another copy of the recording?"
@@ -136,7 +136,12 @@ def _following(number: np.ndarray, printed: np.ndarray) -> np.ndarray:
 
 
 def _anchors(
-    measures: Measures, order: np.ndarray, fill: np.ndarray, group_of_bar: np.ndarray, group: np.ndarray, struck: np.ndarray
+    measures: Measures,
+    order: np.ndarray,
+    fill: np.ndarray,
+    group_of_bar: np.ndarray,
+    group: np.ndarray,
+    struck: np.ndarray,
 ) -> Anchors:
     """`group` says which run of joined bars each row names. `struck` are the bars in which notes begin."""
     count, fraction = group_of_bar[-1] + 1, (measures.number + 1e-6) % 1 - 1e-6

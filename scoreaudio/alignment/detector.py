@@ -87,7 +87,9 @@ def _convolve_rows(typing: Any, cells: Any, reads: Any, weights: Any, bias: Any,
     """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        cells, reads, weights, bias = (context.make_array(signature.args[i])(context, builder, args[i]) for i in range(4))
+        cells, reads, weights, bias = (
+            context.make_array(signature.args[i])(context, builder, args[i]) for i in range(4)
+        )
         vector, lanes = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(32), WIDTH)
 
         def address(array: Any, index: Any, row: int = 0) -> Any:
@@ -102,7 +104,9 @@ def _convolve_rows(typing: Any, cells: Any, reads: Any, weights: Any, bias: Any,
             weight = builder.load(as_vector(address(weights, builder.mul(loop.index, loop.index.type(WIDTH)))), align=4)
             source = builder.add(args[4], builder.load(address(reads, loop.index)))
             for row, total in enumerate(sums):
-                value = builder.insert_element(vector(None), builder.load(address(cells, source, row)), lanes.element(0))
+                value = builder.insert_element(
+                    vector(None), builder.load(address(cells, source, row)), lanes.element(0)
+                )
                 product = builder.fmul(builder.shuffle_vector(value, value, lanes(None)), weight, flags=["fast"])
                 builder.store(builder.fadd(builder.load(total), product, flags=["fast"]), total)
         for row, total in enumerate(sums):
@@ -141,7 +145,9 @@ def _run(
             if depth == _LAYERS:
                 break
             out = cells[out_at:]
-            before = cells[((depth * _RING_FRAMES + (slot - _LAGS[depth]) % _RING_FRAMES) * _RING_ROWS + _PAD_ROWS) * WIDTH :]
+            before = cells[
+                ((depth * _RING_FRAMES + (slot - _LAGS[depth]) % _RING_FRAMES) * _RING_ROWS + _PAD_ROWS) * WIDTH :
+            ]
             shortcut = np.float32(depth >= 2)
             for index in range(rows * WIDTH):
                 out[index] = max(out[index], np.float32(0)) + shortcut * before[index]

@@ -27,6 +27,11 @@ def events_of(start_s: np.ndarray, end_s: np.ndarray) -> Events:
     return Events(time_s, np.cumsum(opens) - 1, np.interp(end_s, time_s, np.arange(len(time_s))))
 
 
+def runs_of(flags: np.ndarray) -> np.ndarray:
+    """The first and one-past-last index of each run of True, (runs, 2)."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+
+
 def templates(events: Events, column: np.ndarray, weight: np.ndarray, columns: int) -> tuple[np.ndarray, np.ndarray]:
     """Which columns (pitches or pitch classes) begin at each event, and for what share of it each sounds.
 

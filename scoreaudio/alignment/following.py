@@ -1,49 +1,38 @@
 """The aligner from end to end: hear the recording, find the way through the score, time the notes, judge them."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from scoreaudio.alignment import masking
 from scoreaudio.alignment.anchors import Anchors, Timeline, fit_measures
 from scoreaudio.alignment.bands import FRAME_S
-from scoreaudio.alignment.detector import CHANCE, Heard, detector_rows, hear
+from scoreaudio.alignment.events import runs_of
 from scoreaudio.alignment.judging import judge, step_of
-from scoreaudio.alignment.legs import Leg, Route, find_transposition, legs_of
+from scoreaudio.alignment.legs import Leg, Route, legs_of
 from scoreaudio.alignment.passage import Passage, time_leg
 from scoreaudio.alignment.result import Alignment, AlignSettings
-from scoreaudio.alignment.search import ASIDE, STEP_FRAMES, STEP_S, Chroma, Path, chroma_of, search
+from scoreaudio.alignment.search import STEP_S, search
 from scoreaudio.alignment.warping import warp_by_synctoolbox
+from scoreaudio.alignment.way import Listening, better_tuning_cents, find_way, listen
 from scoreaudio.audio import Recording
 from scoreaudio.errors import AlignmentError
 from scoreaudio.measures import Measures
 from scoreaudio.score import Score
-from scoreaudio.tuning import estimate_tuning_cents
 
 _GUIDE_BELOW_AGREEMENT = 0.98
-_OTHER_OCTAVE_MARGIN = 1.15
 _UNKNOWN_SURENESS = 0.9  # synctoolbox gives none, so only the agreement with the audio counts
-# A pair is accepted if this share of the recording's music or of the score matches, or if this many seconds do.
-_ENOUGH_SHARE = 0.35
-_ENOUGH_S = 40.0
+# A pair is accepted on any one of these.
+_ENOUGH_IN_A_ROW = 30  # sure onsets with nothing masked between them
+_ENOUGH_OF_SCORE = 0.85  # the share of its notes that are sure
+_ENOUGH_OF_RECORDING = {
+    False: 0.55,
+    True: 0.8,
+}  # the share of its music that matches, by whether the search was lenient
+_SURE_NOTE = 0.8
+_LEG_ONSETS = 8  # a shorter stretch fits by chance
 _LEG_MATCH = 0.4  # the least mean probability of matching for a stretch to be labelled at all
-
-
-@dataclass(frozen=True)
-class Listening:
-    """A recording as the aligner hears it."""
-
-    heard: Heard
-    chroma: Chroma
-    tuning_cents: float
-    duration_s: float
-
-
-def listen(recording: Recording, tuning_cents: float | None = None) -> Listening:
-    tuning_cents = estimate_tuning_cents(recording) if tuning_cents is None else tuning_cents
-    heard = hear(recording, tuning_cents)
-    return Listening(heard, chroma_of(heard), tuning_cents, recording.duration_s)
 
 
 def align_score(
@@ -51,9 +40,20 @@ def align_score(
 ) -> Alignment:
     """Label `recording` with the notes of `score`. Raises `AlignmentError` if the inputs do not belong together."""
     settings = settings or AlignSettings()
-    listening = listen(recording, settings.tuning_cents)
     route = Route(score, settings.repeats)
-    transposition, legs, path = find_way(listening, route, settings.transposition)
+    return follow(route, listen(recording, settings.tuning_cents), measures, settings)
+
+
+def follow(route: Route, listening: Listening, measures: Measures | None, settings: AlignSettings) -> Alignment:
+    score, recording = route.score, listening.recording
+    way = find_way(listening, route, settings.transposition)
+    if (
+        settings.tuning_cents is None
+        and (better_cents := better_tuning_cents(listening, route, way, settings)) is not None
+    ):
+        listening = listen(recording, better_cents)
+        way = find_way(listening, route, settings.transposition)
+    transposition, legs = way.transposition, legs_of(way.path, route, listening.heard.frames)
     refusal = AlignmentError(f"{recording.name}: does not sound like {score.path}{_fixed_choices(settings)}")
 
     anchors = None
@@ -65,16 +65,20 @@ def align_score(
                 raise refusal from None
             raise
         if agreement < _GUIDE_BELOW_AGREEMENT:
-            path = search(listening.chroma, route.chain, transposition, _guide(route, anchors, len(path.event)))
+            path = search(way.chroma, route.chain, transposition, _guide(route, anchors, len(way.chroma)))
             legs = legs_of(path, route, listening.heard.frames)
     passages = [passage_of(listening, route, leg, transposition, anchors) for leg in legs]
     if len(passages) > 1:
         match = judge(listening.heard, listening.chroma, *gathered(passages, listening)).step_match
-        passages = [passage for passage in passages if match[passage.steps(len(match))].mean() >= _LEG_MATCH]
+        passages = [
+            passage
+            for passage, leg in zip(passages, legs, strict=True)
+            if match[passage.steps(len(match))].mean() >= _LEG_MATCH and len(leg.frame) > _LEG_ONSETS
+        ]
     if not passages:
         raise refusal
     alignment = concluded(listening, _with_passes(passages, route), transposition, breaks=len(passages) - 1)
-    if not _convincing(alignment, listening, route):
+    if not _convincing(alignment, listening, route, way.lenient):
         raise refusal
     if settings.method == "synctoolbox":
         places = anchors.order if anchors else route.orders(legs)[0]
@@ -83,30 +87,6 @@ def align_score(
         notes["confidence"] = _UNKNOWN_SURENESS
         alignment = concluded(listening, [Passage(notes, bars, places, notes["measure"])], transposition, breaks=0)
     return replace(alignment, repairs=measures.repairs if measures else ())
-
-
-def find_way(listening: Listening, route: Route, transposition: int | None) -> tuple[int, list[Leg], Path]:
-    """The transposition, unless it is given, and the coarse path with its legs."""
-    if transposition is None:
-        transposition, path = find_transposition(listening.chroma, route)
-        transposition = _in_best_octave(listening.heard, route, path, transposition)
-    else:
-        path = search(listening.chroma, route.chain, transposition)
-    return transposition, legs_of(path, route, listening.heard.frames), path
-
-
-def _in_best_octave(heard: Heard, route: Route, path: Path, shift: int) -> int:
-    steps = np.flatnonzero((np.diff(path.event, prepend=ASIDE) != 0) & (path.event != ASIDE))
-    frame_of_event = np.full(len(route.events), -1)
-    frame_of_event[path.event[steps]] = np.minimum((steps + 1) * STEP_FRAMES, heard.frames - 1)
-    frame = frame_of_event[route.events.of_note]
-    frame, pitch = frame[frame >= 0], route.pitch[frame >= 0]
-
-    def support(option: int) -> float:
-        total = CHANCE[heard.sound[frame, detector_rows(pitch + option)].view(np.uint8)].sum()
-        return float(total) * (_OTHER_OCTAVE_MARGIN if abs(option) <= 7 else 1)
-
-    return max((shift, shift + 12, shift - 12), key=support)
 
 
 def _timeline(route: Route, legs: list[Leg]) -> Timeline:
@@ -157,8 +137,8 @@ def _with_passes(passages: list[Passage], route: Route) -> list[Passage]:
 def gathered(passages: list[Passage], listening: Listening) -> tuple[np.ndarray, np.ndarray]:
     """All the notes in order, and the steps that they account for."""
     notes = np.concatenate([passage.notes for passage in passages])
-    notes["start"] = notes["start"].clip(None, listening.duration_s - FRAME_S)
-    notes["end"] = notes["end"].clip(None, listening.duration_s)
+    notes["start"] = notes["start"].clip(None, listening.recording.duration_s - FRAME_S)
+    notes["end"] = notes["end"].clip(None, listening.recording.duration_s)
     masking.end_at_pauses(notes, listening.heard)
     covered = np.zeros(len(listening.chroma), bool)
     for passage in passages:
@@ -174,21 +154,29 @@ def concluded(listening: Listening, passages: list[Passage], transposition: int,
     bars["confidence"] = masking.bar_confidences(bars, notes, verdict)
     reasons = {
         masking.MISMATCH: masking.mismatched(verdict.step_match, covered),
-        masking.NOT_IN_SCORE: masking.unaccounted(listening.heard, listening.chroma, covered),
+        masking.NOT_IN_SCORE: masking.unaccounted(listening.chroma, covered),
     }
-    masked, trust = masking.spans_of(reasons, listening.duration_s), masking.trust_of(notes, verdict, covered, breaks)
+    masked, trust = (
+        masking.spans_of(reasons, listening.recording.duration_s),
+        masking.trust_of(notes, verdict, covered, breaks),
+    )
     return Alignment(notes, bars, masked, transposition, listening.tuning_cents, trust)
 
 
-def _convincing(alignment: Alignment, listening: Listening, route: Route) -> bool:
+def _convincing(alignment: Alignment, listening: Listening, route: Route, lenient: bool) -> bool:
+    """Whether the match is more than two pieces in one style have in common by chance."""
     musical = listening.chroma.musical
     valid = np.ones(len(musical), bool)
     for first, last in step_of(np.c_[alignment.masked["start"], alignment.masked["end"]], len(valid)):
         valid[first : last + 1] = False
-    matched_steps = np.count_nonzero(valid & musical)
-    matched_notes = np.count_nonzero(valid[step_of(alignment.notes["start"], len(valid))])
-    share = max(matched_steps / max(musical.sum(), 1), matched_notes / len(route.score.written_notes))
-    return bool(share >= _ENOUGH_SHARE or matched_steps * STEP_S >= _ENOUGH_S)
+    sure = step_of(alignment.notes["start"][alignment.notes["confidence"] > _SURE_NOTE], len(valid))
+    onsets_in_a_row = np.diff(np.searchsorted(np.unique(sure // 2) * 2, runs_of(valid))).max(initial=0)
+    share = np.count_nonzero(valid & musical) / max(musical.sum(), 1)
+    return bool(
+        onsets_in_a_row >= _ENOUGH_IN_A_ROW
+        or len(sure) >= _ENOUGH_OF_SCORE * max(len(route.score.written_notes), len(alignment.notes))
+        or (share >= _ENOUGH_OF_RECORDING[lenient] and len(sure) > 0)
+    )
 
 
 def _fixed_choices(settings: AlignSettings) -> str:

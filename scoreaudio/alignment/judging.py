@@ -18,6 +18,8 @@ from scoreaudio.alignment.search import STEP_FRAMES, Chroma, centred
 _SPANS_STEPS = ((-4, 4), (-14, 0), (0, 14), (-18, 18), (-50, 50))
 _ONSET_REACH_FRAMES = 3
 _TYPICAL_QUANTILE = 0.7
+_STRIKE_STEPS = 7
+_INAUDIBLE = 3e-4  # of a chord's first power
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,24 @@ class Verdict:
 def judge(heard: Heard, chroma: Chroma, notes: np.ndarray, covered: np.ndarray) -> Verdict:
     """`notes` carry the timing's own sureness as their confidence. `covered` marks the steps that they account for."""
     of_steps, of_notes = agreement(heard, chroma, notes, covered)
-    match = _probability("step", of_steps)
+    match = _held_over(_probability("step", of_steps), chroma, notes)
     return Verdict(match, _probability("note", of_notes) * match[step_of(notes["start"], len(match))])
+
+
+def _held_over(match: np.ndarray, chroma: Chroma, notes: np.ndarray) -> np.ndarray:
+    """A held chord fades out of the detector's hearing. It matches as it did when struck, while nothing else happens."""
+    begun = np.unique(np.r_[step_of(notes["start"], len(match)), len(match)])
+    for first, last in np.c_[begun[:-1], begun[1:]][np.diff(begun) > 2 * _STRIKE_STEPS]:
+        peak, held = chroma.power[first : first + _STRIKE_STEPS].max(), slice(first + _STRIKE_STEPS, last)
+        power = chroma.power[held]
+        fading = (power < 4 * np.minimum.accumulate(power)) & (_INAUDIBLE * peak < power) & (power < peak)
+        fading = np.logical_and.accumulate(fading & ~chroma.struck[held])
+        strike = slice(max(first - _STRIKE_STEPS, 0), held.start)
+        as_struck = match[strike].max()
+        match[first : held.start + fading.sum()] = np.maximum(
+            match[first : held.start + fading.sum()], as_struck * fading[0]
+        )
+    return match
 
 
 def step_of(time_s: np.ndarray, steps: int) -> np.ndarray:
@@ -40,7 +58,9 @@ def step_of(time_s: np.ndarray, steps: int) -> np.ndarray:
 def agreement(heard: Heard, chroma: Chroma, notes: np.ndarray, covered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The models' inputs: a row for each step and a row for each note."""
     steps = len(chroma)
-    first, last = (np.rint(notes[edge] / FRAME_S).astype(np.int64).clip(0, heard.frames - 1) for edge in ("start", "end"))
+    first, last = (
+        np.rint(notes[edge] / FRAME_S).astype(np.int64).clip(0, heard.frames - 1) for edge in ("start", "end")
+    )
     support, labelled = np.zeros((len(notes), 5), np.float32), np.zeros((2, steps, 12), np.float32)
     sounding = np.zeros((2, steps), np.float32)
     bytes_heard = heard.onset.view(np.uint8), heard.sound.view(np.uint8)
@@ -76,7 +96,9 @@ def agreement(heard: Heard, chroma: Chroma, notes: np.ndarray, covered: np.ndarr
     of_steps = np.concatenate([*local, np.broadcast_to(typical[:, None], local[0].shape)]).T
 
     doubt = np.log(1.001 - sureness)
-    apart_s = np.abs(notes["start"][:, None] - notes["start"].take(np.arange(len(notes))[:, None] + [-3, 3], mode="clip"))
+    apart_s = np.abs(
+        notes["start"][:, None] - notes["start"].take(np.arange(len(notes))[:, None] + [-3, 3], mode="clip")
+    )
     lengths = np.log(np.c_[notes["end"] - notes["start"], apart_s] + 0.02)
     of_notes = np.c_[np.log(support + 2e-3), sureness, doubt, lengths, local[0].T[step], local[3].T[step]]
     return of_steps, of_notes.astype(np.float32)

@@ -6,13 +6,15 @@ import numpy as np
 
 from scoreaudio.alignment.anchors import usual_orders
 from scoreaudio.alignment.bands import FRAME_S
-from scoreaudio.alignment.events import events_of
-from scoreaudio.alignment.search import ASIDE, STEP_FRAMES, STEP_S, Chroma, Path, chain_of, search
+from scoreaudio.alignment.events import events_of, runs_of
+from scoreaudio.alignment.search import ASIDE, STEP_FRAMES, STEP_S, Path, chain_of
 from scoreaudio.score import GRACE, ORNAMENT, PlayedScore, Score
 
-_PROBES = 5
-_PROBE_STEPS = 112
-_CONTENDERS = 3
+_RUSH_CONTEXT = 25  # events on each side
+_RUSH_RATIO = 3.0
+_RUSH_S = 1.0
+_TEMPO_STEPS = 200
+_BRIDGE_RATIO = 1.6
 _BRIDGE_SLACK_S = 1.5
 
 
@@ -69,25 +71,10 @@ class Route:
         return list({order.tobytes(): order for order in orders}.values())
 
 
-def find_transposition(chroma: Chroma, route: Route) -> tuple[int, Path]:
-    """The shift, -6 to 5 semitones, whose path gains most. Samples of the recording rule out most shifts first."""
-    shifts = np.arange(-6, 6)
-    musical = np.flatnonzero(chroma.musical)
-    if len(musical) > _PROBES * _PROBE_STEPS:
-        firsts = ((np.arange(_PROBES) + 0.5) / _PROBES * len(musical) - _PROBE_STEPS / 2).astype(int)
-        probe = chroma[musical[(firsts[:, None] + np.arange(_PROBE_STEPS)).ravel()]]
-        gains = np.array([search(probe, route.chain, shift).gain for shift in shifts])
-        if gains.max() > 40:
-            shifts = shifts[np.argsort(-gains)[:_CONTENDERS]][np.sort(-gains)[:_CONTENDERS] < -0.5 * gains.max()]
-    paths = {int(shift): search(chroma, route.chain, shift) for shift in shifts}
-    # Where a passage returns in another key, the written key is the likelier reading.
-    best = max(paths, key=lambda shift: paths[shift].gain * (1.05 if shift == 0 else 1))
-    return best, paths[best]
-
-
 def legs_of(path: Path, route: Route, frames: int) -> list[Leg]:
     on = np.flatnonzero(path.event != ASIDE)
-    runs = _bridged(np.split(on, np.flatnonzero(path.jumped[on])[1:]), path.event, route) if len(on) else []
+    runs = np.split(on, np.flatnonzero(path.jumped[on])[1:]) if len(on) else []
+    runs = _bridged([part for run in runs for part in _without_rushes(run, path.event, route)], path.event, route)
     # Neighbours share what lies between them; a leg that follows at once must be able to move the border too.
     firsts = [0, *((run[-1] + 1) * STEP_FRAMES - STEP_FRAMES for run in runs[:-1])]
     lasts = [*(run[0] * STEP_FRAMES + 2 * STEP_FRAMES for run in runs[1:]), frames]
@@ -97,21 +84,54 @@ def legs_of(path: Path, route: Route, frames: int) -> list[Leg]:
     ]
 
 
+def _without_rushes(steps: np.ndarray, event: np.ndarray, route: Route) -> list[np.ndarray]:
+    """Split a run where it races through events at several times the tempo on both sides: that is a short cut."""
+    entered = np.flatnonzero(np.diff(event[steps], prepend=-1))
+    if len(entered) < _RUSH_CONTEXT:
+        return [steps]
+    taken_s, moved = np.diff(entered) * STEP_S, np.diff(event[steps[entered]])
+    written_s = np.diff(route.events.time_s[event[steps[entered]]])
+    windows = np.lib.stride_tricks.sliding_window_view(
+        np.pad(taken_s / written_s, _RUSH_CONTEXT, "reflect"), _RUSH_CONTEXT
+    )
+    pace = np.median(windows, axis=1)
+    expected_s = np.minimum(written_s * np.minimum(pace[: len(taken_s)], pace[_RUSH_CONTEXT + 1 :]), 0.7 * moved)
+    total_s = np.cumsum(np.r_[0, np.where(moved <= 3, expected_s, 0) - _RUSH_RATIO * taken_s])
+    missing_s = total_s - np.minimum.accumulate(total_s)
+    parts, resumed = [], 0
+    for first, last in runs_of(missing_s > 0):
+        peak = first + missing_s[first:last].argmax()
+        if missing_s[peak] > _RUSH_S:
+            parts.append(steps[resumed : entered[first]])
+            resumed = entered[peak]
+    return [*parts, steps[resumed:]]
+
+
 def _bridged(runs: list[np.ndarray], event: np.ndarray, route: Route) -> list[np.ndarray]:
-    """Join runs of steps where score and recording have moved on alike. The fine pass can tell if that was right."""
-    time_s, joined = route.events.time_s, runs[:1]
+    """Join runs of steps where score and recording have moved on alike. The fine pass can tell if that was right.
+
+    A run that lies between two such runs is dropped: the score differs there, and some other passage merely fits.
+    """
+    joined = runs[:1]
     for run in runs[1:]:
-        before = joined[-1][-200:]
-        moved_s = np.diff(time_s[event[before]])
-        moved_s = moved_s[np.diff(event[before]) <= 3].sum()
-        expected_s = (time_s[event[run[0]]] - time_s[event[before[-1]]]) * (before[-1] - before[0]) * STEP_S / (moved_s + 1e-3)
-        entered = before[np.argmax(event[before] == event[before[-1]])]
-        taken_s = (run[0] - entered) * STEP_S
-        if event[run[0]] >= event[before[-1]] and expected_s / 1.6 - _BRIDGE_SLACK_S < taken_s < 1.6 * expected_s + _BRIDGE_SLACK_S:
+        if _goes_on(joined[-1], run, event, route):
             joined[-1] = np.r_[joined[-1], run]
+        elif len(joined) > 1 and _goes_on(joined[-2], run, event, route):
+            joined[-2:] = [np.r_[joined[-2], run]]
         else:
             joined.append(run)
     return joined
+
+
+def _goes_on(before: np.ndarray, after: np.ndarray, event: np.ndarray, route: Route) -> bool:
+    before, time_s = before[-_TEMPO_STEPS:], route.events.time_s
+    last, resumed = event[before[-1]], event[after[0]]
+    unbroken = np.diff(event[before]) <= 3 * np.diff(before)
+    pace = np.diff(before)[unbroken].sum() * STEP_S / (np.diff(time_s[event[before]])[unbroken].sum() + 1e-3)
+    expected_s = pace * (time_s[resumed] - time_s[last])
+    taken_s = (after[0] - before[np.argmax(event[before] == last)]) * STEP_S
+    least_s, most_s = expected_s / _BRIDGE_RATIO - _BRIDGE_SLACK_S / 2, expected_s * _BRIDGE_RATIO + _BRIDGE_SLACK_S
+    return bool(resumed >= last and least_s < taken_s < most_s)
 
 
 def _leg(steps: np.ndarray, event: np.ndarray, route: Route, room: tuple[int, int]) -> Leg:

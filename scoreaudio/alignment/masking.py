@@ -1,11 +1,14 @@
 """From labels and the verdict on them to what users get: confidences, masked spans and a track's trust."""
 
+import math
+
 import numpy as np
 
 from scoreaudio.alignment.bands import FRAME_S
 from scoreaudio.alignment.detector import Heard
+from scoreaudio.alignment.events import runs_of
 from scoreaudio.alignment.judging import Verdict, step_of
-from scoreaudio.alignment.search import STEP_FRAMES, STEP_S, Chroma
+from scoreaudio.alignment.search import STEP_S, Chroma
 from scoreaudio.records import SPAN
 
 MISMATCH = "does not match the score"
@@ -19,28 +22,23 @@ _PAUSE_POWER = 1e-4
 _PAUSE_S = 1.5
 _RINGING_S = 3.0
 _WORST_STEPS = 60
-
-
-def runs(flags: np.ndarray) -> np.ndarray:
-    """The first and one-past-last index of each run of True, (runs, 2)."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+_TRUST_SPAN_S = 300.0
 
 
 def mismatched(match: np.ndarray, covered: np.ndarray) -> np.ndarray:
     """Which covered steps hold something other than their labels."""
     flags = np.zeros(len(match), bool)
-    for first, last in runs((match < _MISMATCH) & covered):
+    for first, last in runs_of((match < _MISMATCH) & covered):
         flags[first:last] = np.count_nonzero(match[first:last] < _SURE_MISMATCH) * STEP_S >= _SHORTEST_S
     return flags
 
 
-def unaccounted(heard: Heard, chroma: Chroma, covered: np.ndarray) -> np.ndarray:
+def unaccounted(chroma: Chroma, covered: np.ndarray) -> np.ndarray:
     """Which steps lie outside the labels, in a gap that holds more than silence and the last chord's ringing."""
-    power = np.add.reduceat(heard.power, np.arange(0, heard.frames, STEP_FRAMES))
+    power, struck = chroma.power, chroma.struck
     floor = _SILENT_POWER * power[covered].mean()
-    struck = chroma.onset.max(axis=1) > np.log(3)
     flags = np.zeros(len(covered), bool)
-    for first, last in runs(~covered):
+    for first, last in runs_of(~covered):
         if first:
             tail = slice(first, min(last, first + round(_RINGING_S / STEP_S)))
             fading = (power[tail] <= 4 * np.minimum.accumulate(power[tail]) + floor) & ~struck[tail]
@@ -55,7 +53,7 @@ def unaccounted(heard: Heard, chroma: Chroma, covered: np.ndarray) -> np.ndarray
 
 def end_at_pauses(notes: np.ndarray, heard: Heard) -> None:
     """Stop notes at a long silence that the score does not have, such as one between two sections."""
-    silent = runs(heard.power < _PAUSE_POWER * heard.power.mean()) * FRAME_S
+    silent = runs_of(heard.power < _PAUSE_POWER * heard.power.mean()) * FRAME_S
     pause_s = np.r_[silent[silent[:, 1] - silent[:, 0] > _PAUSE_S, 0], np.inf]
     notes["end"] = np.minimum(notes["end"], pause_s[np.searchsorted(pause_s, notes["start"] + 0.1)])
 
@@ -64,7 +62,7 @@ def spans_of(flags_by_reason: dict[str, np.ndarray], duration_s: float) -> np.nd
     rows = [
         (first * STEP_S - FRAME_S / 2, last * STEP_S - FRAME_S / 2, reason)
         for reason, flags in flags_by_reason.items()
-        for first, last in runs(flags)
+        for first, last in runs_of(flags)
     ]
     spans = np.array(sorted(rows), SPAN)
     spans["start"], spans["end"] = spans["start"].clip(0), spans["end"].clip(None, duration_s + FRAME_S / 2)
@@ -82,9 +80,14 @@ def bar_confidences(bars: np.ndarray, notes: np.ndarray, verdict: Verdict) -> np
 
 
 def trust_of(notes: np.ndarray, verdict: Verdict, covered: np.ndarray, breaks: int) -> float:
-    """The notes' mean confidence, lowered by the worst few seconds and by `breaks` in the way through the score."""
+    """The notes' mean confidence, lowered by what does not match and by `breaks` in the way through the score.
+
+    One bad spot or break in every `_TRUST_SPAN_S` costs the same, so that an opera act compares with a song.
+    """
     first, last = np.flatnonzero(covered)[[0, -1]]
     match = (verdict.step_match * covered)[first : last + 1]
-    window = min(_WORST_STEPS, len(match))
-    worst = np.convolve(match, np.full(window, 1 / window), "valid").min()
-    return round(float(notes["confidence"].mean() * match.mean() * (0.6 + 0.4 * worst) * (0.75 if breaks else 1)), 4)
+    window, spans = min(_WORST_STEPS, len(match)), math.ceil(len(match) * STEP_S / _TRUST_SPAN_S)
+    windows = np.convolve(match, np.full(window, 1 / window), "valid")
+    worst = np.mean([part.min() for part in np.array_split(windows, spans)])
+    unbroken = 1 - 0.25 * min(breaks / spans, 1)
+    return round(float(notes["confidence"].mean() * match.mean() * (0.6 + 0.4 * worst) * unbroken), 4)

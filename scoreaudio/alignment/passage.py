@@ -7,11 +7,19 @@ import numpy as np
 from scoreaudio.alignment.bands import FRAME_S
 from scoreaudio.alignment.detector import Heard, detector_rows
 from scoreaudio.alignment.events import events_of
+from scoreaudio.alignment.judging import step_of
 from scoreaudio.alignment.legs import Leg, note_weights
 from scoreaudio.alignment.result import SHORTEST_NOTE_S
-from scoreaudio.alignment.judging import step_of
-from scoreaudio.alignment.timing import time_notes
+from scoreaudio.alignment.timing import Hints, time_notes
 from scoreaudio.score import GRACE, ORNAMENT, PlayedScore
+
+_MOST_SLACK_FRAMES = 200
+_LAST_TEMPO_S = 3.0
+_FERMATA = 1.3
+_LEVEL_FRAMES = 9
+_AFTER_FRAMES = 100
+_OVER_NOISE = 2.0
+_FADED = 10 ** (-22 / 10)
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,25 @@ class Passage:
     def steps(self, count: int) -> slice:
         first, last = step_of(np.array([self.notes["start"].min(), self.notes["end"].max()]), count)
         return slice(first, last + 1)
+
+
+def _ring_out_frame(heard: Heard, written_s: np.ndarray, event_frame: np.ndarray, limit: int) -> float:
+    """Where the last chord ends. The detector loses a fading chord early, so hold it while the level allows."""
+    earlier = min(np.searchsorted(written_s, written_s[-2] - _LAST_TEMPO_S), len(written_s) - 3)
+    if earlier < 0:
+        return event_frame[-1]
+    frames_per_s = (event_frame[-2] - event_frame[earlier]) / (written_s[-2] - written_s[earlier])
+    first = int(max(event_frame[-2], 0))
+    longest = int(_FERMATA * frames_per_s * (written_s[-1] - written_s[-2]))
+    power = heard.power[first : min(first + longest + _AFTER_FRAMES, limit)]
+    if len(power) < _LEVEL_FRAMES:
+        return event_frame[-1]
+    power = np.convolve(power, np.ones(_LEVEL_FRAMES), "valid")
+    quietest = np.minimum.accumulate(power[power[: 2 * _LEVEL_FRAMES].argmax() :])
+    faded = quietest < max(_FADED * quietest[0], _OVER_NOISE * quietest[-1])
+    swelling = power[-len(quietest) :] > 4 * quietest  # applause, or the next piece
+    held = len(power) - len(quietest) + np.r_[faded | swelling, True].argmax()
+    return max(event_frame[-1], first + min(held, longest))
 
 
 def time_leg(heard: Heard, played: PlayedScore, leg: Leg, transposition: int, anchors_s: np.ndarray) -> Passage:
@@ -47,7 +74,13 @@ def time_leg(heard: Heard, played: PlayedScore, leg: Leg, transposition: int, an
     on_event = (np.abs(events.time_s[event] - anchors_s[:, 0]) < 0.02) & (event < len(events))
     anchor_frame[event[on_event]] = anchors_s[on_event, 1] / FRAME_S
     guess_frame = np.interp(events.time_s, leg.written_s, leg.frame)
-    timing = time_notes(heard, events, detector_rows(notes["pitch"][firm]), weight[firm], guess_frame, leg.room, anchor_frame)
+    # Where the search lost sight of the score for a while, its guess is a straight line.
+    knot = np.searchsorted(leg.frame, guess_frame).clip(1, len(leg.frame) - 1)
+    slack = np.minimum(guess_frame - leg.frame[knot - 1], leg.frame[knot] - guess_frame).clip(0, _MOST_SLACK_FRAMES) / 2
+    hints = Hints(guess_frame, slack, anchor_frame, leg.room)
+    timing = time_notes(heard, events, detector_rows(notes["pitch"][firm]), weight[firm], hints)
+    if last_s >= played.notes["end"].max() - 1e-6:
+        timing.event_frame[-1] = _ring_out_frame(heard, events.time_s, timing.event_frame, leg.room[1])
 
     def warp(written_s: np.ndarray) -> np.ndarray:
         return np.interp(written_s, events.time_s, timing.event_frame * FRAME_S).clip(0)

@@ -4,12 +4,13 @@ import numpy as np
 
 from scoreaudio.alignment.bands import FRAME_S
 from scoreaudio.alignment.detector import CHANCE, detector_rows
-from scoreaudio.alignment.following import Listening, concluded, listen
+from scoreaudio.alignment.following import concluded
 from scoreaudio.alignment.judging import step_of
 from scoreaudio.alignment.legs import Leg
 from scoreaudio.alignment.passage import time_leg
 from scoreaudio.alignment.result import Alignment
 from scoreaudio.alignment.search import STEP_FRAMES, STEP_S, centred
+from scoreaudio.alignment.way import Listening, listen
 from scoreaudio.audio import Recording
 from scoreaudio.errors import AlignmentError
 from scoreaudio.records import BAR
@@ -29,9 +30,9 @@ def refine_notes(notes: np.ndarray, recording: Recording) -> Alignment:
     notes = np.sort(notes[notes["start"] < recording.duration_s], order=["start", "pitch"])
     if len(notes):
         notes["end"] = np.maximum(notes["end"], notes["start"] + FRAME_S)
-        span_s = np.array([notes["start"][0], notes["end"].max()])
         played = PlayedScore(notes, np.zeros(len(notes), np.uint8), np.zeros(0, BAR), np.zeros(0))
-        leg = Leg(np.zeros(0, np.int64), span_s, span_s / FRAME_S, (0, listening.heard.frames))
+        knots_s = np.unique(np.r_[notes["start"], notes["end"].max()])
+        leg = Leg(np.zeros(0, np.int64), knots_s, knots_s / FRAME_S, (0, listening.heard.frames))
         alignment = concluded(listening, [time_leg(listening.heard, played, leg, 0, np.zeros((0, 2)))], 0, breaks=0)
         if alignment.trust and alignment.trust >= _LEAST_TRUST:
             return alignment
@@ -70,7 +71,9 @@ def _correlation(labelled: np.ndarray, heard: np.ndarray) -> np.ndarray:
     """Index `len(labelled) - 1 + lag` holds the fit with `labelled` delayed by `lag` steps."""
     count = len(labelled) + len(heard) - 1
     size = 1 << count.bit_length()
-    spectrum = sum(np.fft.rfft(labelled[::-1, column], size) * np.fft.rfft(heard[:, column], size) for column in range(12))
+    spectrum = sum(
+        np.fft.rfft(labelled[::-1, column], size) * np.fft.rfft(heard[:, column], size) for column in range(12)
+    )
     return np.fft.irfft(spectrum, size)[:count]
 
 

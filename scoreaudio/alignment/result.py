@@ -68,7 +68,9 @@ class Alignment:
             f"Transposition {self.transposition:+d}, tuning {self.tuning_cents:+.0f} cents (A = {pitch_hz:.1f} Hz)",
         ]
         if runs := self.bar_runs():
-            lines.append("Bars played: " + _listing([f"{first}-{last}" if last > first else f"{first}" for first, last in runs]))
+            lines.append(
+                "Bars played: " + _listing([f"{first}-{last}" if last > first else f"{first}" for first, last in runs])
+            )
         if len(self.masked):
             spans = [f"{start:.1f}-{end:.1f} s ({label.decode()})" for start, end, label in self.masked]
             lines.append("Masked: " + _listing(spans))

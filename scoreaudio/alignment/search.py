@@ -5,6 +5,7 @@ repeat, jump anywhere at a price, or step aside while the recording holds someth
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numba
 import numpy as np
@@ -19,20 +20,24 @@ STEP_S = STEP_FRAMES * FRAME_S
 ASIDE = -1
 
 # Gains and prices are in rough nats.
-SOUND_GAIN = 1.5
-ONSET_GAIN = 1.0
-ONSET_FLOOR = 0.12
-ONSET_BASE = 0.25
-ASIDE_SOUND = 0.55
-ASIDE_ONSET = 0.4
-SKIP_PRICE = 0.8
-ASIDE_PRICE = 6.0
-DRIFT_PRICE = 0.02
-JUMP_PRICE = 22.0
-OFF_BARLINE_PRICE = 4.0
-EDGE_PRICE = 8.0
-SHORTCUT_PRICE = 0.5
-GUIDE_GAIN = 0.2
+_SOUND_GAIN = 1.15  # for a step whose pitch classes are exactly the event's
+_ONSET_FLOOR = 0.085
+_EVEN_ONSET = 0.25  # an onset heard with this probability speaks neither for nor against an event
+_ASIDE_SOUND = 0.52  # the share of a perfect match's gains that a step earns outside the score
+_ASIDE_ONSET = 0.4
+_SKIP_PRICE = 0.8
+_ASIDE_PRICE = 6.0
+_DRIFT_PRICE = 0.02  # for letting an event pass while aside
+_JUMP_PRICE = 16.0
+_BACKWARD_PRICE = 40.0  # more, since a passage that resembles an earlier one is likelier than an unwritten repeat
+_OFF_BARLINE_PRICE = 4.0
+_EDGE_PRICE = 8.0  # for beginning or ending inside the piece
+_SHORTCUT_PRICE = 0.5
+_GUIDE_GAIN = 0.2
+
+_RINGING_EVENTS = 6  # pedal and room keep earlier notes in the air
+_RINGING_S = 0.4
+_CROWDED_S = 0.1  # onsets this close are heard in one step
 
 _BLOCK_STEPS = 256
 _WINDOW_EVENTS = 4096  # a longer score is searched only around the path, unless that is lost
@@ -49,6 +54,12 @@ class Chroma:
     sound: np.ndarray  # (steps, 12) centred, of length 1 where notes are clear
     onset: np.ndarray  # (steps, 12) log likelihood ratios
     aside: np.ndarray  # (steps,) what a step gains outside the score
+    power: np.ndarray  # (steps,)
+
+    @cached_property
+    def struck(self) -> np.ndarray:
+        """In which steps a note clearly begins."""
+        return self.onset.max(axis=1) > np.log(3)
 
     def __len__(self) -> int:
         return len(self.aside)
@@ -59,7 +70,7 @@ class Chroma:
         return self.aside > 0.3 * np.quantile(self.aside, 0.95)
 
     def __getitem__(self, steps: slice | np.ndarray) -> "Chroma":
-        return Chroma(self.sound[steps], self.onset[steps], self.aside[steps])
+        return Chroma(self.sound[steps], self.onset[steps], self.aside[steps], self.power[steps])
 
 
 @dataclass(frozen=True)
@@ -77,9 +88,13 @@ def chroma_of(heard: Heard) -> Chroma:
     sound, onset = np.zeros((2, -(-heard.frames // STEP_FRAMES), 12), np.float32)
     _pool(heard.sound.view(np.uint8), heard.onset.view(np.uint8), CHANCE, sound, onset)
     sound = centred(np.minimum(sound, 1.2), 0.25)
-    onset = np.log((np.minimum(onset, 1) + ONSET_FLOOR) / ONSET_BASE) * ONSET_GAIN
-    aside = SOUND_GAIN * ASIDE_SOUND * np.linalg.norm(sound, axis=1) + ASIDE_ONSET * onset.clip(0).sum(axis=1)
-    return Chroma(SOUND_GAIN * sound, onset.astype(np.float32), aside.astype(np.float32))
+    # An onset that spills into the next step must not count twice.
+    earlier, later = np.roll(onset, 1, axis=0), np.roll(onset, -1, axis=0)
+    onset = np.where((onset > earlier) & (onset >= later), onset + (earlier + later) / 2, onset / 2)
+    onset = np.log((np.minimum(onset, 1) + _ONSET_FLOOR) / _EVEN_ONSET)
+    aside = _SOUND_GAIN * _ASIDE_SOUND * np.linalg.norm(sound, axis=1) + _ASIDE_ONSET * onset.clip(0).sum(axis=1)
+    power = np.add.reduceat(heard.power, np.arange(0, heard.frames, STEP_FRAMES))
+    return Chroma(_SOUND_GAIN * sound, onset.astype(np.float32), aside.astype(np.float32), power)
 
 
 def chain_of(
@@ -88,12 +103,18 @@ def chain_of(
     """`shortcuts` are pairs of bars: after the first, go on at the second."""
     onset, sound = templates(events, pitch % 12, weight, 12)
     first_state = _PAD + np.searchsorted(events.time_s[:-1], np.r_[bar_starts_s, np.inf] - 1e-6)
-    entry_price = np.full(_PAD + len(events) + 1, OFF_BARLINE_PRICE, np.float32)
+    entry_price = np.full(_PAD + len(events) + 1, _OFF_BARLINE_PRICE, np.float32)
     entry_price[first_state] = 0
     exit_price = entry_price[1:].copy()
     entry_price[:_PAD] = -_NEVER
     pairs = np.c_[first_state[shortcuts[:, 0] + 1] - 1, first_state[shortcuts[:, 1]]]
-    sound = centred(np.maximum(sound, 0.7 * onset), 0.05)
+    sound, struck = np.maximum(sound, 0.7 * onset), onset.copy()
+    for back in range(1, _RINGING_EVENTS + 1):
+        ago_s = (events.time_s[back:-1] - events.time_s[: -1 - back])[:, None].astype(np.float32)
+        sound[back:] = np.maximum(sound[back:], struck[:-back] * 0.7 * np.exp(-ago_s / _RINGING_S))
+        if back < 3:
+            onset[back:] = np.maximum(onset[back:], struck[:-back] * 0.3 * np.exp(-((ago_s / _CROWDED_S) ** 2)))
+    sound, onset = centred(sound, 0.05), onset / np.maximum(onset.sum(axis=1, keepdims=True), 1) ** 0.4
     sound, onset = (np.ascontiguousarray(np.pad(part, ((_PAD, 0), (0, 0))).T) for part in (sound, onset))
     return Chain(sound, onset, entry_price[:-1], exit_price, pairs[pairs[:, 1] > pairs[:, 0] + 1])
 
@@ -120,13 +141,17 @@ def search(chroma: Chroma, chain: Chain, transposition: int, guide: np.ndarray |
         steps = slice(first, first + _BLOCK_STEPS)
         gains = np.full((2, high - low), _NEVER)
         shared = slice(max(low, before_low), min(high, before_low + before.shape[1]))
-        gains[:, shared.start - low : shared.stop - low] = before[:, shared.start - before_low : shared.stop - before_low]
+        gains[:, shared.start - low : shared.stop - low] = before[
+            :, shared.start - before_low : shared.stop - before_low
+        ]
         stay, enter = heard[0][steps] @ chain.sound[:, low:high], heard[1][steps] @ chain.onset[:, low:high]
         inside = (chain.shortcuts[:, 0] >= low) & (chain.shortcuts[:, 1] < high)
         moves, sources = np.zeros(stay.shape, np.uint8), np.zeros((len(stay), 1 + inside.sum()), np.int64)
         prices = chain.entry_price[low:high], chain.exit_price[low:high]
         shortcuts = chain.shortcuts[inside] - low
-        _advance(stay, enter, chroma.aside[steps], *prices, shortcuts, guide[steps] - low, low == 0, gains, moves, sources)
+        _advance(
+            stay, enter, chroma.aside[steps], *prices, shortcuts, guide[steps] - low, low == 0, gains, moves, sources
+        )
         return gains, moves, sources, shortcuts
 
     gains, low, total = np.full((2, states), _NEVER), 0, 0.0
@@ -138,7 +163,7 @@ def search(chroma: Chroma, chain: Chain, transposition: int, guide: np.ndarray |
         for window in dict.fromkeys([*[(near, min(states, near + _WINDOW_EVENTS))] * (not lost), (0, states)]):
             call = (first, *window, gains, low)
             result = advance(*call)
-            lost = result[0][0].max() < max(JUMP_PRICE, result[0][1].max())
+            lost = result[0][0].max() < max(_JUMP_PRICE, result[0][1].max())
             if not lost:
                 break
         kept_moves += result[1].size
@@ -146,7 +171,7 @@ def search(chroma: Chroma, chain: Chain, transposition: int, guide: np.ndarray |
         gains, low = result[0] - result[0].max(), window[0]
         total += float(result[0].max())
 
-    ends = np.full(states, EDGE_PRICE, np.float32) + chain.exit_price
+    ends = np.full(states, _EDGE_PRICE, np.float32) + chain.exit_price
     ends[[_PAD - 1, -1, *chain.shortcuts[chain.shortcuts[:, 1] == states, 0]]] = 0
     final = gains - ends[low : low + gains.shape[1]]
     lane, state = divmod(int(final.argmax()), final.shape[1])
@@ -160,7 +185,9 @@ def search(chroma: Chroma, chain: Chain, transposition: int, guide: np.ndarray |
 
 
 @numba.njit(cache=True, fastmath=True)
-def _pool(sound: np.ndarray, onset: np.ndarray, chance: np.ndarray, sound_out: np.ndarray, onset_out: np.ndarray) -> None:
+def _pool(
+    sound: np.ndarray, onset: np.ndarray, chance: np.ndarray, sound_out: np.ndarray, onset_out: np.ndarray
+) -> None:
     for frame in range(len(sound)):
         step = frame // STEP_FRAMES
         for row in range(sound.shape[1]):
@@ -187,7 +214,7 @@ def _advance(
     states = stay.shape[1]
     on, aside = gains[0], gains[1]
     was_on, was_aside = np.empty(states, np.float32), np.empty(states, np.float32)
-    skip, switch = np.float32(SKIP_PRICE), np.float32(ASIDE_PRICE)
+    skip, switch = np.float32(_SKIP_PRICE), np.float32(_ASIDE_PRICE)
     jump, source = _NEVER, 0
     for step in range(len(stay)):
         jump = _NEVER
@@ -198,12 +225,13 @@ def _advance(
             if gain > jump:
                 jump, source = gain, state
         sources[step, 0] = source + states * (was_on[source] - exit_price[source] < jump)
-        jump -= np.float32(JUMP_PRICE)
-        if from_start and was_aside[_PAD - 1] - np.float32(EDGE_PRICE) - switch > jump:
-            jump, sources[step, 0] = was_aside[_PAD - 1] - np.float32(EDGE_PRICE) - switch, states + _PAD - 1
+        jump, behind = jump - np.float32(_JUMP_PRICE), np.int32(source)
+        if from_start and was_aside[_PAD - 1] - np.float32(_EDGE_PRICE) - switch > jump:
+            jump, sources[step, 0] = was_aside[_PAD - 1] - np.float32(_EDGE_PRICE) - switch, states + _PAD - 1
+            behind = np.int32(0)
         stay_gain, enter_gain, move, level = stay[step], enter[step], moves[step], aside_gain[step]
         for state in range(max(guide[step, 0], 0), min(guide[step, 1], states)):
-            stay_gain[state] += np.float32(GUIDE_GAIN)
+            stay_gain[state] += np.float32(_GUIDE_GAIN)
         for index in range(states - _PAD):
             state = index + _PAD
             best, code = was_on[index + 2], np.uint8(1)
@@ -211,8 +239,9 @@ def _advance(
                 best, code = was_on[index + 1] - skip, np.uint8(2)
             if was_on[index] - skip - skip > best:
                 best, code = was_on[index] - skip - skip, np.uint8(3)
-            if jump - entry_price[state] > best:
-                best, code = jump - entry_price[state], np.uint8(_JUMP)
+            landing = jump - entry_price[state] - np.float32(_BACKWARD_PRICE) * np.float32(np.int32(state) <= behind)
+            if landing > best:
+                best, code = landing, np.uint8(_JUMP)
             if was_aside[index + 2] - switch > best:
                 best, code = was_aside[index + 2] - switch, np.uint8(_RETURN)
             best += enter_gain[state]
@@ -220,8 +249,8 @@ def _advance(
                 best, code = was_on[state], np.uint8(0)
             on[state] = best + stay_gain[state] - level
             best, side = was_aside[state], np.uint8(0)
-            if was_aside[index + 2] - np.float32(DRIFT_PRICE) > best and index > 0:
-                best, side = was_aside[index + 2] - np.float32(DRIFT_PRICE), np.uint8(_DRIFT)
+            if was_aside[index + 2] - np.float32(_DRIFT_PRICE) > best and index > 0:
+                best, side = was_aside[index + 2] - np.float32(_DRIFT_PRICE), np.uint8(_DRIFT)
             if was_on[state] - switch > best:
                 best, side = was_on[state] - switch, np.uint8(_LEAVE)
             aside[state] = best
@@ -229,7 +258,7 @@ def _advance(
         for number in range(len(shortcuts)):
             target = shortcuts[number, 1]
             for source_state in range(max(shortcuts[number, 0] - 1, 0), shortcuts[number, 0] + 1):
-                gain = was_on[source_state] - np.float32(SHORTCUT_PRICE) - skip * (shortcuts[number, 0] - source_state)
+                gain = was_on[source_state] - np.float32(_SHORTCUT_PRICE) - skip * (shortcuts[number, 0] - source_state)
                 gain += enter_gain[target] + stay_gain[target] - level
                 if gain > on[target]:
                     on[target], move[target] = gain, move[target] & (_LEAVE | _DRIFT) | _SHORTCUT

@@ -9,14 +9,26 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
-from scoreaudio.alignment.detector import LOGIT_STEP, Heard
+from scoreaudio.alignment.detector import LOGIT, Heard
 from scoreaudio.alignment.events import Events, templates
 from scoreaudio.alignment.layers import PITCHES
 
-P = dict(onset_prior=-4.0, onset_floor=0.15, onset_gain=1.0, sound_gain=0.12, sound_low=-3.0, sound_high=2.0, sound_bias=1.0,
-         spread=(0.45, 0.25, 0.2), band=(70, 40, 24), tempo_events=(6, 4, 3), soft=2.0, tails=4.0, async_in=1.0, async_out=4.5, async_share=0.15,
-         note_gain=1.0, anchor_sd=4.0, anchor_floor=0.05, chord_power=0.0, note_in=1.0, note_out=4.5, note_share=0.15)
-_REACH = 16  # frames that a note may lie from its event
+# Each pass: frames searched on both sides, spread of log durations, and events that set the local tempo on each side.
+_PASSES = ((40, 0.25, 24), (18, 0.17, 12))
+_EDGE_SPREAD = 0.5  # the first and last events may be cut off or held
+_SOFT_FRAMES = 1.5  # added to durations, so that very short ones are not held to a ratio
+_ANCHOR_SPREAD_FRAMES = 4.0
+_ANCHOR_FLOOR = 0.05  # the likelihood of any frame far from an annotation: a mistyped row pulls no harder than this
+_SURE_FRAMES = 5
+
+# What the detector's outputs are worth, by byte. An unheard note costs little, since notes fade and hide one another.
+_ONSET_RATIO = 0.08 + np.exp(np.minimum(LOGIT, 1) + 4)
+_SOUND_GAIN = 0.045 * (LOGIT + 1).clip(-1, 2)
+
+# How far a note lies from its event: mostly a frame or so, but a rolled chord or a late singer much further.
+_REACH_FRAMES = 16
+_LAG = np.arange(-_REACH_FRAMES, _REACH_FRAMES + 1, dtype=np.float32)
+_ASYNCHRONY = 0.283 * np.exp(-0.5 * (_LAG / 1.2) ** 2) + 0.017 * np.exp(-np.abs(_LAG) / 4.5)
 
 
 @dataclass(frozen=True)
@@ -28,166 +40,194 @@ class Timing:
     note_sureness: np.ndarray  # (notes,) the probability of lying within 100 ms, if the score is what was played
 
 
-def time_notes(
-    heard: Heard,
-    events: Events,
-    row: np.ndarray,
-    weight: np.ndarray,
-    guess_frame: np.ndarray,
-    frames: tuple[int, int],
-    anchor_frame: np.ndarray,
-) -> Timing:
-    """Time notes, whose pitches are the detector's `row`s, between two `frames`.
+@dataclass(frozen=True)
+class Hints:
+    """What is known beforehand about each entry of `Events.time_s`, in frames."""
 
-    `guess_frame` and `anchor_frame` (NaN where there is no annotation) have an entry for each of `events.time_s`.
-    """
+    guess: np.ndarray
+    slack: np.ndarray  # how much further off than usual the guess may be
+    anchor: np.ndarray  # an annotation, or NaN
+    room: tuple[int, int]  # all events lie between these
+
+
+def time_notes(heard: Heard, events: Events, row: np.ndarray, weight: np.ndarray, hints: Hints) -> Timing:
+    """Time the notes of `events`, whose pitches are the detector's `row`s."""
     onset, sound = templates(events, row, weight, PITCHES)
-    change = np.diff(sound, axis=0, prepend=0, append=0).astype(np.float32)
-    logit = LOGIT_STEP * np.arange(256).astype(np.int8)
-    onset_ratio = (P["onset_floor"] + np.exp(np.minimum(logit, 1.0) - P["onset_prior"])) ** P["onset_gain"]
-    sound_gain = P["sound_gain"] * (logit + P["sound_bias"]).clip(P["sound_low"], P["sound_high"])
-    lag = np.arange(-_REACH, _REACH + 1)
-    def kernel(a, b, c):
-        k = (1 - c) * np.exp(-0.5 * (lag / a) ** 2) / (2.5066 * a) + c * np.exp(-np.abs(lag) / b) / (2 * b)
-        return (k / k.sum()).astype(np.float32)
-    asynchrony = kernel(P["async_in"], P["async_out"], P["async_share"])
+    none = np.zeros((1, PITCHES), np.float32)
+    onset, change = np.r_[onset, none], np.diff(sound, axis=0, prepend=none, append=none)
     heard_onset, heard_sound = heard.onset.view(np.uint8), heard.sound.view(np.uint8)
-    onset_ratio, sound_gain = onset_ratio.astype(np.float32), sound_gain.astype(np.float32)
 
-    frame = guess_frame.astype(np.float64)
-    for spread, band, tempo_events in zip(P["spread"], P["band"], P["tempo_events"], strict=True):
-        low, high = _band(frame, band, frames)
+    frame, slack = hints.guess, hints.slack
+    for reach, spread, tempo_events in _PASSES:
+        low, high = _band(frame, reach + slack, hints.room)
         bounds = np.r_[0, np.cumsum(high - low)]
-        evidence = np.zeros(bounds[-1], np.float32)
-        _weigh(heard_onset, heard_sound, onset_ratio, sound_gain, asynchrony, onset, change, low, bounds, evidence)
-        owner = np.repeat(np.arange(len(low)), high - low)
-        cell_frame = np.arange(bounds[-1]) - (bounds[:-1] - low)[owner]
-        anchored = np.isfinite(anchor_frame)[owner]
-        miss = (cell_frame[anchored] - anchor_frame[owner[anchored]]) / P["anchor_sd"]
-        evidence[anchored] += np.log(P["anchor_floor"] + np.exp(-0.5 * miss**2))
-        likelihood = np.exp((evidence - np.maximum.reduceat(evidence, bounds[:-1])[owner]).clip(-80).astype(np.float64))
-        expected = _expected_frames(events.time_s, frame, tempo_events)
-        spreads = np.full(len(expected), spread)
-        spreads[[0, -1]] = 0.5
-        chance = _forward_backward(likelihood, low, bounds, expected, spreads, P["soft"], P["tails"])
-        frame = _medians(chance, cell_frame, bounds)
+        chance = np.zeros(bounds[-1])
+        _weigh(heard_onset, heard_sound, onset, change, hints.anchor, low, bounds, chance)
+        spreads = np.full(len(events), spread)
+        spreads[[0, -1]] = _EDGE_SPREAD
+        _forward_backward(chance, low, bounds, _expected_frames(events.time_s, frame, tempo_events), spreads)
+        frame, slack = _medians(chance, low, bounds), slack / 4
     note_frame, sureness = np.empty((2, len(row)))
-    _time_each_note(heard_onset, onset_ratio, kernel(P["note_in"], P["note_out"], P["note_share"]), chance, low, bounds, events.of_note, row, note_frame, sureness)
+    _time_each_note(heard_onset, chance, low, bounds, events.of_note, row, note_frame, sureness)
     return Timing(frame, note_frame, sureness)
 
 
-def _band(frame: np.ndarray, reach: int, frames: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    """Each event's first and one-past-last frame. Both rise, so that a path exists."""
-    low = (np.r_[frame[0], frame[:-1]].clip(frame - 3 * reach) - reach).astype(np.int64).clip(frames[0], frames[1] - 1)
-    high = (np.r_[frame[1:], frame[-1]].clip(None, frame + 3 * reach) + reach).astype(np.int64).clip(low + 1, frames[1])
-    return np.maximum.accumulate(low), np.maximum.accumulate(high)
+def _band(frame: np.ndarray, reach: np.ndarray, room: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """Each event's first and one-past-last frame: near its own and its neighbours'. Both rise, so a path exists."""
+    low = np.maximum(np.r_[frame[0], frame[:-1]], frame - 2 * reach) - reach
+    high = np.minimum(np.r_[frame[1:], frame[-1]], frame + 2 * reach) + reach
+    low = np.minimum.accumulate(low[::-1])[::-1].astype(np.int64).clip(room[0], room[1] - 1)
+    return low, np.maximum.accumulate(high).astype(np.int64).clip(low + 1, room[1])
 
 
 def _expected_frames(written_s: np.ndarray, frame: np.ndarray, reach_events: int) -> np.ndarray:
     """How long each event would last at the tempo of its neighbours. A pause among them counts only a little."""
     written, played = np.diff(written_s), np.diff(frame)
-    window = np.hanning(4 * reach_events + 1)
-    window[2 * reach_events] = 0
-
-    def nearby(values: np.ndarray) -> np.ndarray:
-        return np.convolve(values, window)[2 * reach_events :][: len(values)]
-
+    window = np.hanning(2 * reach_events + 1)
+    window[reach_events] = 0
     overall = max(played.sum(), 1) / written.sum()
-    expected = (nearby(played) + 1e-3 * overall) / (nearby(written) + 1e-3) * written
-    return (nearby(np.minimum(played, 2 * expected + 2)) + 1e-3 * overall) / (nearby(written) + 1e-3) * written
+
+    def at_local_tempo(frames: np.ndarray) -> np.ndarray:
+        above, below = (np.convolve(part, window)[reach_events:][: len(part)] for part in (frames, written))
+        return (above + 1e-3 * overall) / (below + 1e-3) * written
+
+    return at_local_tempo(np.minimum(played, 2 * at_local_tempo(played) + 2))
 
 
-def _medians(chance: np.ndarray, cell_frame: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    total = np.cumsum(chance)
-    half = np.arange(len(bounds) - 1) + 0.5
+def _medians(chance: np.ndarray, low: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    total, half = np.cumsum(chance), np.arange(len(low)) + 0.5
     cell = np.searchsorted(total, half)
-    return np.maximum.accumulate(cell_frame[cell] + 0.5 - (total[cell] - half) / chance[cell])
+    return np.maximum.accumulate(low + cell - bounds[:-1] + 0.5 - (total[cell] - half) / chance[cell])
 
 
 @numba.njit(cache=True, fastmath=True)
-def _weigh(heard_onset, heard_sound, onset_ratio, sound_gain, asynchrony, onset, change, low, bounds, evidence):
-    """The log likelihood of each event at each frame of its band, up to a constant for each event."""
-    last = len(heard_onset) - 1
+def _onset_ratios(heard_onset: np.ndarray, row: int, first: int, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """For a note whose event lies in `count` frames from `first`: its onset's likelihood, and then its event's."""
+    own, of_event = np.empty(count + 2 * _REACH_FRAMES, np.float32), np.empty(count, np.float32)
+    for index in range(len(own)):
+        own[index] = _ONSET_RATIO[heard_onset[min(max(first + index - _REACH_FRAMES, 0), len(heard_onset) - 1), row]]
+    for index in range(count):
+        total = np.float32(0)
+        for lag in range(2 * _REACH_FRAMES + 1):
+            total += _ASYNCHRONY[lag] * own[np.uint64(index + lag)]
+        of_event[index] = total
+    return own, of_event
+
+
+@numba.njit(cache=True)
+def _weigh(
+    heard_onset: np.ndarray,
+    heard_sound: np.ndarray,
+    onset: np.ndarray,
+    change: np.ndarray,
+    anchor: np.ndarray,
+    low: np.ndarray,
+    bounds: np.ndarray,
+    likelihood: np.ndarray,
+) -> None:
+    """The likelihood of each event at each frame of its band, up to a factor for each event.
+
+    A note's sound counts from its event to its end, so its running total is charged to the one and paid to the other.
+    """
     for event in range(len(low)):
-        out, first = evidence[bounds[event] : bounds[event + 1]], low[event]
-        ratios, blurred = np.empty(len(out) + 2 * _REACH, np.float32), np.empty(len(out), np.float32)
+        out, first = likelihood[bounds[event] : bounds[event + 1]], low[event]
         for row in range(PITCHES):
             if abs(change[event, row]) > 1e-3:
-                total = np.float32(0)
+                total = 0.0
                 for index in range(len(out)):
                     out[index] -= change[event, row] * total
-                    total += sound_gain[heard_sound[first + index, row]]
-            if event < len(onset) and onset[event, row]:
-                for index in range(len(ratios)):
-                    ratios[index] = onset_ratio[heard_onset[min(max(first + index - _REACH, 0), last), row]]
+                    total += _SOUND_GAIN[heard_sound[first + index, row]]
+            if onset[event, row]:
+                ratios = _onset_ratios(heard_onset, row, first, len(out))[1]
                 for index in range(len(out)):
-                    blurred[index] = 0
-                for lag in range(len(asynchrony)):
-                    shifted = ratios[lag:]
-                    for index in range(len(out)):
-                        blurred[index] += asynchrony[lag] * shifted[index]
-                for index in range(len(out)):
-                    out[index] += onset[event, row] * np.log(blurred[index])
+                    out[index] += onset[event, row] * np.log(ratios[index])
+        best = -np.inf
+        for index in range(len(out)):
+            if not np.isnan(anchor[event]):
+                miss = (first + index - anchor[event]) / _ANCHOR_SPREAD_FRAMES
+                out[index] += np.log(_ANCHOR_FLOOR + np.exp(-0.5 * miss * miss))
+            best = max(best, out[index])
+        for index in range(len(out)):
+            out[index] = np.exp(max(out[index] - best, -80))
 
 
 @numba.njit(cache=True, fastmath=True)
-def _forward_backward(likelihood, low, bounds, expected, spreads, soft, tails):
-    forward, backward = likelihood.copy(), np.ones(len(likelihood))
-    count = len(low)
-    for turn in range(2 * (count - 1)):
+def _forward_backward(
+    chance: np.ndarray, low: np.ndarray, bounds: np.ndarray, expected: np.ndarray, spreads: np.ndarray
+) -> None:
+    """Turn likelihoods into posteriors, in place."""
+    count, forward = len(low), chance.copy()
+    logs = np.empty(low[-1] + bounds[-1] - bounds[-2] - low[0])
+    for frames in range(len(logs)):
+        logs[frames] = np.log(frames + _SOFT_FRAMES)
+    for turn in range(2 * count - 2):
         ahead = turn < count - 1
         event = turn if ahead else 2 * count - 3 - turn
-        here, there = slice(bounds[event], bounds[event + 1]), slice(bounds[event + 1], bounds[event + 2])
-        size, next_size = bounds[event + 1] - bounds[event], bounds[event + 2] - bounds[event + 1]
-        # prior[k] is for the duration from the last frame of this band to the k-th after the first of the next.
-        prior = np.zeros(size + next_size - 1)
-        shortest = low[event + 1] - low[event] - size + 1
-        for index in range(max(0, -shortest), len(prior)):
-            frames = shortest + index
-            z = np.log((frames + soft) / (expected[event] + soft)) / spreads[event]
-            prior[index] = (1 + z * z / tails) ** (-(tails + 1) / 2) / (frames + soft)
+        here, there, end = bounds[event], bounds[event + 1], bounds[event + 2]
+        # Student's t on log durations. Index 0 leads from this band's last frame to the next one's first.
+        prior, centre = np.empty(end - here - 1), np.log(expected[event] + _SOFT_FRAMES)
+        for index in range(len(prior)):
+            frames = low[event + 1] - low[event] - (there - here) + 1 + index
+            z = (logs[max(frames, 0)] - centre) / spreads[event]
+            prior[index] = (frames >= 0) / ((3 + z * z) * (3 + z * z) * (abs(frames) + _SOFT_FRAMES))
+        total = 0.0
         if ahead:
-            source, target = forward[here], np.zeros(next_size)
-            for index in range(size):
-                shifted = prior[size - 1 - index :]
-                for other in range(next_size):
-                    target[other] += source[index] * shifted[other]
-            target *= likelihood[there]
-            forward[there] = target / target.sum() + 1e-200
+            target = forward[there:end]
+            target[:] = 0
+            for index in range(there - here):
+                shifted, mass = prior[there - here - 1 - index :], forward[here + index]
+                for other in range(end - there):
+                    target[other] += mass * shifted[other]
+            for other in range(end - there):
+                target[other] *= chance[there + other]
+                total += target[other]
         else:
-            source, target = backward[there] * likelihood[there], backward[here]
-            for index in range(size):
-                shifted, total = prior[size - 1 - index :], 0.0
-                for other in range(next_size):
-                    total += source[other] * shifted[other]
-                target[index] = total
-            target[:] = target / target.sum() + 1e-100
+            # `chance` holds likelihood times backward message from here on, and `forward` the posterior.
+            target, source = chance[here:there], chance[there:end]
+            for index in range(there - here):
+                shifted, mass = prior[there - here - 1 - index :], 1e-140
+                for other in range(end - there):
+                    mass += source[other] * shifted[other]
+                target[index] *= mass
+                forward[here + index] *= mass
+                total += target[index]
+        for index in range(len(target)):
+            target[index] = target[index] / total + 1e-140
     for event in range(count):
-        here = slice(bounds[event], bounds[event + 1])
-        forward[here] *= backward[here]
-        forward[here] /= forward[here].sum()
-    return forward
+        total = 0.0
+        for cell in range(bounds[event], bounds[event + 1]):
+            total += forward[cell]
+        for cell in range(bounds[event], bounds[event + 1]):
+            chance[cell] = forward[cell] / total
 
 
 @numba.njit(cache=True, fastmath=True)
-def _time_each_note(heard_onset, onset_ratio, asynchrony, chance, low, bounds, event_of, rows, note_frame, sureness):
-    last = len(heard_onset) - 1
+def _time_each_note(
+    heard_onset: np.ndarray,
+    chance: np.ndarray,
+    low: np.ndarray,
+    bounds: np.ndarray,
+    event_of: np.ndarray,
+    rows: np.ndarray,
+    note_frame: np.ndarray,
+    sureness: np.ndarray,
+) -> None:
+    """The median of each note's own posterior, and the mass near it."""
     for note in range(len(rows)):
         event = event_of[note]
-        of_event, first = chance[bounds[event] : bounds[event + 1]], low[event] - _REACH
-        ratios, own = np.empty(len(of_event) + 2 * _REACH), np.zeros(len(of_event) + 2 * _REACH)
-        for index in range(len(ratios)):
-            ratios[index] = onset_ratio[heard_onset[min(max(first + index, 0), last), rows[note]]]
+        of_event = chance[bounds[event] : bounds[event + 1]]
+        own, ratios = _onset_ratios(heard_onset, rows[note], low[event], len(of_event))
+        posterior = np.empty(len(own))
+        posterior[:] = 0
         for index in range(len(of_event)):
             if of_event[index] > 1e-5:
-                total = 0.0
-                for lag in range(len(asynchrony)):
-                    total += asynchrony[lag] * ratios[index + lag]
-                for lag in range(len(asynchrony)):
-                    own[index + lag] += of_event[index] / total * asynchrony[lag] * ratios[index + lag]
-        index, total = 0, own[0]
-        while total < 0.5:
+                for lag in range(len(_ASYNCHRONY)):
+                    posterior[index + lag] += of_event[index] / ratios[index] * _ASYNCHRONY[lag] * own[index + lag]
+        index, total = 0, posterior[0]
+        while total < 0.5 and index < len(posterior) - 1:
             index += 1
-            total += own[index]
-        note_frame[note] = first + index + 0.5 - (total - 0.5) / own[index]
-        sureness[note] = own[max(0, index - 5) : index + 6].sum()
+            total += posterior[index]
+        note_frame[note] = low[event] - _REACH_FRAMES + index + 0.5 - (total - 0.5) / posterior[index]
+        sureness[note] = 0
+        for near in range(max(0, index - _SURE_FRAMES), min(index + _SURE_FRAMES + 1, len(posterior))):
+            sureness[note] += posterior[near]

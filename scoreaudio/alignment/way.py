@@ -1,0 +1,112 @@
+"""Listens to a recording and settles what the search needs: tuning, transposition and how close a match to ask for."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from scoreaudio.alignment.detector import CHANCE, Heard, detector_rows, hear
+from scoreaudio.alignment.legs import Route
+from scoreaudio.alignment.result import AlignSettings
+from scoreaudio.alignment.search import ASIDE, STEP_FRAMES, Chroma, Path, chroma_of, search
+from scoreaudio.audio import Recording
+from scoreaudio.timebase import HOP_SAMPLES
+from scoreaudio.tuning import estimate_tuning_cents
+
+_SHIFTS = np.arange(-6, 6)
+_PROBES = 5
+_PROBE_STEPS = 112
+_CLEAR_PROBE_GAIN = 30.0
+_WRITTEN_KEY_MARGIN = 1.05  # where a passage returns in another key, the written key is the likelier reading
+_NEAR_OCTAVE_MARGIN = 1.15
+_CLOSE_GAIN = 0.17  # for each step on the score; below it the recording is murky or the score a reduction
+_AMPLE_STEPS = 280
+_LENIENCY = 0.72
+_RETUNE_CENTS = 12.0
+_WRAP_CENTS = 30.0
+
+
+@dataclass(frozen=True)
+class Listening:
+    """A recording as the aligner hears it."""
+
+    recording: Recording
+    heard: Heard
+    chroma: Chroma
+    tuning_cents: float
+
+
+@dataclass(frozen=True)
+class Way:
+    transposition: int
+    path: Path
+    chroma: Chroma  # as it was searched
+    lenient: bool
+
+
+def listen(recording: Recording, tuning_cents: float | None = None) -> Listening:
+    tuning_cents = estimate_tuning_cents(recording) if tuning_cents is None else tuning_cents
+    heard = hear(recording, tuning_cents)
+    return Listening(recording, heard, chroma_of(heard), tuning_cents)
+
+
+def find_way(listening: Listening, route: Route, transposition: int | None) -> Way:
+    """The coarse path, and the transposition unless it is given. Where nothing matches closely, less is asked."""
+    for leniency in (1.0, _LENIENCY):
+        chroma = replace(listening.chroma, aside=leniency * listening.chroma.aside)
+        shifts = _likely_shifts(chroma, route) if transposition is None else [transposition]
+        paths = {shift: search(chroma, route.chain, shift) for shift in shifts}
+        shift = max(paths, key=lambda shift: paths[shift].gain * (_WRITTEN_KEY_MARGIN if shift == 0 else 1))
+        path = paths[shift]
+        on = np.count_nonzero(path.event != ASIDE)
+        if path.gain > _CLOSE_GAIN * on and on >= min(_AMPLE_STEPS, 0.3 * listening.chroma.musical.sum()):
+            break
+    return Way(
+        _in_best_octave(listening.heard, route, path, shift) if transposition is None else shift,
+        path,
+        chroma,
+        leniency < 1,
+    )
+
+
+def _likely_shifts(chroma: Chroma, route: Route) -> list[int]:
+    """Samples of a longer recording rule out most shifts at a fraction of the cost."""
+    musical = np.flatnonzero(chroma.musical)
+    if len(musical) <= _PROBES * _PROBE_STEPS:
+        return _SHIFTS.tolist()
+    firsts = ((np.arange(_PROBES) + 0.5) / _PROBES * len(musical) - _PROBE_STEPS / 2).astype(int)
+    probe = chroma[musical[(firsts[:, None] + np.arange(_PROBE_STEPS)).ravel()]]
+    gains = np.array([search(probe, route.chain, shift).gain for shift in _SHIFTS])
+    return _SHIFTS[gains >= (gains.max() / 2 if gains.max() > _CLEAR_PROBE_GAIN else -np.inf)].tolist()
+
+
+def _in_best_octave(heard: Heard, route: Route, path: Path, shift: int) -> int:
+    steps = np.flatnonzero((np.diff(path.event, prepend=ASIDE) != 0) & (path.event != ASIDE))
+    frame_of_event = np.full(len(route.events), -1)
+    frame_of_event[path.event[steps]] = np.minimum((steps + 1) * STEP_FRAMES, heard.frames - 1)
+    frame = frame_of_event[route.events.of_note]
+    frame, pitch = frame[frame >= 0], route.pitch[frame >= 0]
+
+    def support(option: int) -> float:
+        total = CHANCE[heard.sound[frame, detector_rows(pitch + option)].view(np.uint8)].sum()
+        return float(total) * (_NEAR_OCTAVE_MARGIN if abs(option) <= 7 else 1)
+
+    return max((shift, shift + 12, shift - 12), key=support)
+
+
+def better_tuning_cents(listening: Listening, route: Route, way: Way, settings: AlignSettings) -> float | None:
+    """Another tuning to listen with, if the first estimate was misled."""
+    cents = listening.tuning_cents
+    if settings.transposition is not None and abs(cents) > _WRAP_CENTS:
+        # Near a quarter tone the estimate may have chosen the other semitone than the given transposition.
+        side = int(np.sign(cents))
+        if search(way.chroma, route.chain, way.transposition - side).gain > way.path.gain:
+            return -50.0 * side
+    on = np.flatnonzero(way.path.event != ASIDE)
+    musical = listening.chroma.musical
+    if len(on) and musical[on[0] : on[-1]].sum() < 0.8 * musical.sum():
+        # The music before or after the piece may be tuned otherwise.
+        first, last = on[[0, -1]] * STEP_FRAMES * HOP_SAMPLES
+        own_cents = estimate_tuning_cents(listening.recording, range(first, last))
+        if abs(own_cents - cents) > _RETUNE_CENTS:
+            return own_cents
+    return None

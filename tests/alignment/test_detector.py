@@ -1,0 +1,38 @@
+from importlib.resources import files
+
+import numpy as np
+from made_up import recording_of
+
+from scoreaudio.alignment import bands
+from scoreaudio.alignment.detector import LOGIT_STEP, hear
+from scoreaudio.alignment.layers import PITCHES, REACH_FRAMES, TAPS
+from scoreaudio.audio import Recording
+from scoreaudio.synthesis import synthesize
+
+
+def plain_network(cells):
+    with files("scoreaudio.alignment").joinpath("detector.npz").open("rb") as file:
+        stored = dict(np.load(file))
+    for depth, taps in enumerate(TAPS):
+        padded, rows = np.pad(cells, ((8, 8), (40, 40), (0, 0))), PITCHES if depth else bands.ROWS
+        inputs = np.concatenate([padded[8 + t :][: len(cells), 40 + r :][:, :rows] for t, r in taps], axis=2)
+        out = np.maximum(inputs @ stored[f"weights{depth}"] + stored[f"bias{depth}"], 0)
+        cells = out + cells if depth >= 2 else out
+    return cells @ stored["head_weights"] + stored["head_bias"]
+
+
+def test_the_compiled_network_equals_its_plain_definition(truth):
+    recording = recording_of(truth)
+    heard = hear(recording, 7.0)
+    levels = bands.reference_levels(heard.power)
+    features = bands.band_features(recording, 7.0, levels, -REACH_FRAMES, heard.frames // bands.STRIDE_FRAMES + 2)
+    wanted = plain_network(features)[REACH_FRAMES:][: heard.frames].clip(-127 * LOGIT_STEP, 127 * LOGIT_STEP)
+
+    assert np.abs(np.stack([heard.onset, heard.sound], axis=2) * LOGIT_STEP - wanted).max() < 0.07
+
+
+def test_the_recording_level_does_not_matter(truth):
+    samples = synthesize(truth)
+    loud, quiet = (hear(Recording.from_samples(gain * samples), 0.0) for gain in (4, 0.001))
+
+    assert np.abs(loud.onset.astype(int) - quiet.onset).max() <= 1
