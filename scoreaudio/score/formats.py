@@ -2,7 +2,7 @@
 
 from scoreaudio.score.kern import read_kern
 from scoreaudio.score.limits import Unreadable
-from scoreaudio.score.markup import parse_xml, to_text, unpack_mxl
+from scoreaudio.score.markup import growing_xml, parse_xml, to_text, unpack_mxl
 from scoreaudio.score.mei import read_mei
 from scoreaudio.score.musicxml import read_musicxml
 from scoreaudio.score.sheet import Sheet
@@ -12,9 +12,11 @@ def read_sheet(data: bytes, is_kern: bool) -> Sheet:
     """MusicXML and MEI share the suffix .xml, so the content tells them apart."""
     if is_kern:
         return read_kern(to_text(data))
-    root = parse_xml(unpack_mxl(data) if data.startswith(b"PK") else data)
-    if root.tag in ("score-partwise", "score-timewise"):
-        return read_musicxml(root)
-    if root.tag in ("mei", "music", "meiCorpus"):
-        return read_mei(root)
-    raise Unreadable(f"neither MusicXML nor MEI: the root element is <{root.tag[:40]}>")
+    text = to_text(unpack_mxl(data) if data.startswith(b"PK") else data)
+    root, _ = next(growing_xml(text))
+    kind = root.tag.rpartition("}")[2]
+    if kind in ("score-partwise", "score-timewise"):
+        return read_musicxml(text)
+    if kind in ("mei", "music", "meiCorpus"):
+        return read_mei(parse_xml(text))
+    raise Unreadable(f"neither MusicXML nor MEI: the root element is <{kind[:40]}>")

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 from scoreaudio.score.limits import MAX_BYTES, Unreadable, check_limit
 from scoreaudio.tables import decode_text
@@ -15,6 +16,7 @@ from scoreaudio.tables import decode_text
 _NAMES = ("maxima", "long", "breve", "whole", "half", "quarter", "eighth", "16th", "32nd", "64th", "128th", "256th")
 NOTE_VALUES = {name: 32 / 2**halvings for halvings, name in enumerate(_NAMES)}  # in quarters
 _LARGEST_NUMBER = 1e12
+_PIECE_CHARACTERS = 16_384
 
 
 def dotted(quarters: float, dots: int) -> float:
@@ -53,12 +55,32 @@ def to_text(data: bytes) -> str:
     return text.lstrip("\ufeff")
 
 
-def parse_xml(data: bytes) -> ElementTree.Element:
-    """The root, with namespaces taken off the tags. The parser loads nothing external and limits entities."""
+def growing_xml(text: str) -> Iterator[tuple[Element, bool]]:
+    """The root after each further piece of text, and whether it is finished.
+
+    A caller can remove what it has read, since a whole tree takes 16 times the file's size. Until the end, every
+    child but the last of its parent is complete. The parser loads nothing external and limits entities.
+    """
+    builder = ElementTree.TreeBuilder()
+    holder = builder.start("holder", {})
+    parser = ElementTree.XMLParser(target=builder)
     try:
-        root = ElementTree.fromstring(to_text(data).lstrip())
+        for start in range(len(text) - len(text.lstrip()), len(text), _PIECE_CHARACTERS):
+            parser.feed(text[start : start + _PIECE_CHARACTERS])
+            if len(holder):
+                yield holder[0], False
+        parser.close()
     except ElementTree.ParseError as error:
         raise Unreadable(f"the XML is broken or cut off ({error})") from None
+    yield holder[0], True
+
+
+def parse_xml(text: str) -> Element:
+    *_, (root, _) = growing_xml(text)
+    return without_namespaces(root)
+
+
+def without_namespaces(root: Element) -> Element:
     if root.tag.startswith("{"):
         for element in root.iter():
             element.tag = element.tag.rpartition("}")[2]
@@ -77,7 +99,9 @@ def unpack_mxl(data: bytes) -> bytes:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             names = archive.namelist()
             listed = (
-                parse_xml(read("META-INF/container.xml")).iter("rootfile") if "META-INF/container.xml" in names else ()
+                parse_xml(to_text(read("META-INF/container.xml"))).iter("rootfile")
+                if "META-INF/container.xml" in names
+                else ()
             )
             scores = [name for entry in listed if (name := entry.get("full-path", "")) in names]
             scores += [name for name in names if re.fullmatch(r"(?!META-INF|__MACOSX).*\.(music)?xml", name, re.I)]

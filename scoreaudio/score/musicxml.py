@@ -2,9 +2,18 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from scoreaudio.score.markup import NOTE_VALUES, dotted, faults_in_bar, first_number, number
+from scoreaudio.score.markup import (
+    NOTE_VALUES,
+    dotted,
+    faults_in_bar,
+    first_number,
+    growing_xml,
+    number,
+    without_namespaces,
+)
 from scoreaudio.score.ornaments import share_tremolos, stroke_quarters
 from scoreaudio.score.printed import Note
 from scoreaudio.score.sheet import BAR_END, Sheet
@@ -27,29 +36,54 @@ _TRILL_STEPS = {"half": 1, "whole": 2}
 _SMALL_NOTES_AS_CUES = re.compile(r"Sibelius|MuseScore ([012]\.|3\.[0-5]\b)")
 
 
-def read_musicxml(root: Element) -> Sheet:
-    parts: dict[str | None, list[tuple[str | None, Element]]] = defaultdict(list)
-    for index, part in enumerate(root.iterfind("part")):
-        parts[part.get("id") if part.get("id") not in parts else f"#{index}"] = [
-            (measure.get("number"), measure) for measure in part.iterfind("measure")
-        ]
-    for measure in root.iterfind("measure"):
-        for part in measure.iterfind("part"):
-            parts[part.get("id")].append((measure.get("number"), part))
-
+def read_musicxml(text: str) -> Sheet:
     sheet = Sheet()
-    labels = [label for label, _ in max(parts.values(), key=len, default=[])]
-    for label in labels:
-        sheet.add_bar(label)
-    listed = {entry.get("id"): entry for entry in root.iterfind("part-list/score-part")}
-    software = " ".join(name.text or "" for name in root.iterfind("identification/encoding/software"))
-    voices: dict[tuple[int, str | None], int] = {}
-    for part_id, measures in parts.items():
-        reader = _Part(sheet, listed.get(part_id, Element("score-part")), voices, software)
-        for bar, (_, measure) in zip(_bars_of([label for label, _ in measures], labels), measures, strict=True):
-            with faults_in_bar(sheet.bars[bar].measure, sheet.instruments[-1]):
-                reader.read_bar(bar, measure)
+    labels = _fill(sheet, text, {})
+    all_labels = max(labels.values(), key=len, default=[])
+    if any(len(own) < len(all_labels) for own in labels.values()):
+        sheet = Sheet()
+        for label in all_labels:
+            sheet.add_bar(label)
+        _fill(sheet, text, {part: _bars_of(own, all_labels) for part, own in labels.items()})
     return sheet
+
+
+def _fill(sheet: Sheet, text: str, bars_of_part: dict[str, list[int]]) -> dict[str, list[str | None]]:
+    """Read each part's measures into the given bars, or else into one after the other. Returns their labels."""
+    parts: dict[str, _Part] = {}
+    labels: dict[str, list[str | None]] = defaultdict(list)
+    voices: dict[tuple[int, str], int] = {}
+    for root, part_id, label, measure in _measures(text):
+        if part_id not in parts:
+            listed = {entry.get("id"): entry for entry in root.iterfind("{*}part-list/{*}score-part")}
+            software = " ".join(name.text or "" for name in root.iterfind("{*}identification/*/{*}software"))
+            parts[part_id] = _Part(sheet, without_namespaces(listed.get(part_id, Element(""))), voices, software)
+        part, own = parts[part_id], labels[part_id]
+        bar = bars_of_part[part_id][len(own)] if bars_of_part else len(own)
+        own.append(label)
+        if bar == len(sheet.bars):
+            sheet.add_bar(label)
+        with faults_in_bar(sheet.bars[bar].measure, sheet.instruments[part.index]):
+            part.read_bar(bar, without_namespaces(measure))
+    return labels
+
+
+def _measures(text: str) -> Iterator[tuple[Element, str, str | None, Element]]:
+    """The root, and the part's id, the label and the content of each measure, which is then dropped from the tree."""
+    ids: dict[Element, str] = {}
+    for root, finished in growing_xml(text):
+        for outer in [child for child in root if child.tag.rpartition("}")[2] in ("part", "measure")]:
+            is_open = not finished and outer is root[-1]
+            complete = outer[: len(outer) - is_open]
+            del outer[: len(complete)]
+            if outer.tag.endswith("part"):
+                if outer not in ids:
+                    ids[outer] = f"#{len(ids)}" if outer.get("id", "") in ids.values() else outer.get("id", "")
+                yield from ((root, ids[outer], measure.get("number"), measure) for measure in complete)
+            else:
+                yield from ((root, part.get("id", ""), outer.get("number"), part) for part in complete)
+            if not is_open:
+                root.remove(outer)
 
 
 def _bars_of(labels: list[str | None], all_labels: list[str | None]) -> list[int]:
@@ -60,7 +94,7 @@ def _bars_of(labels: list[str | None], all_labels: list[str | None]) -> list[int
 
 
 class _Part:
-    def __init__(self, sheet: Sheet, entry: Element, voices: dict[tuple[int, str | None], int], software: str) -> None:
+    def __init__(self, sheet: Sheet, entry: Element, voices: dict[tuple[int, str], int], software: str) -> None:
         self.sheet, self.voices = sheet, voices
         self.cues_sound, self.from_sibelius = bool(_SMALL_NOTES_AS_CUES.search(software)), "Sibelius" in software
         self.index = len(sheet.instruments)
@@ -157,10 +191,7 @@ class _Part:
         letter = pitch.findtext("step", "").strip().upper()
         octave = int(number(pitch.findtext("octave"), "an octave"))
         accidentals = self.accidentals.get(staff) or self.accidentals.setdefault(staff, Accidentals(self.fifths))
-        alter = round(number(text, "an alter", signed=True)) if (text := pitch.findtext("alter")) else 0
-        if self.from_sibelius and not text and element.find("accidental") is None:
-            earlier = accidentals.alter(letter, octave)
-            alter = earlier if abs(earlier) == 2 else 0  # it forgets a double accidental for the rest of the bar
+        alter = self._alter(element, pitch.findtext("alter"), accidentals.alter(letter, octave))
         accidentals.in_bar[letter, octave] = alter
         voice = self.voices.setdefault((self.index, self.voice_name), len(self.voices))
         note = Note(self.bar, onset, length, midi_pitch(letter, octave, alter) + shift, self.index, voice)
@@ -180,6 +211,14 @@ class _Part:
             note.tie_start |= tie.get("type") in ("start", "continue")
             note.tie_stop |= tie.get("type") in ("stop", "continue")
         return note
+
+    def _alter(self, element: Element, stated: str | None, earlier_in_bar: int) -> int:
+        if stated:
+            return round(number(stated, "an alter", signed=True))
+        if printed := element.findtext("accidental"):
+            return _ALTERS.get(printed.strip(), 0)
+        # Sibelius forgets a double sharp or flat for the rest of the bar.
+        return earlier_in_bar if self.from_sibelius and abs(earlier_in_bar) == 2 else 0
 
     @staticmethod
     def _tremolo(note: Note, element: Element, tremolo: Element | None) -> None:

@@ -240,6 +240,7 @@ MUSICXML = {
     ),
     "over-full bar that ends with a rest": (musicxml(["C4:4 r:1", "D4:4"]), "60@0-4 62@5-9"),
     "spare rest in one part": (musicxml(["C4:4", "D4:4"], ["r:4 r:4", "D3:4"]), "60@0-4 62@4-8 50@4-8"),
+    "accidental that is only printed": (musicxml(["F4:4{<accidental>sharp</accidental>}"]), "66@0-4"),
     "short voice": (musicxml([f"C4:4{_V1} {back(4)} E4:1{_V2}", "D4:4"]), "60@0-4 64@0-1 62@4-8"),
     "empty bar": (musicxml(["C4:4", "", "D4:4"]), "60@0-4 62@8-12"),
     "pickup numbered 0": (musicxml(["C4:1", "D4:4"], first=0), "60@0-1 62@1-5"),

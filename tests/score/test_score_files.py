@@ -48,6 +48,8 @@ VARIANTS = {
     "latin.xml": MINUET.replace("UTF-8", "ISO-8859-1").encode("latin-1"),
     "listed.MXL": zipped({"a.xml": "<other/>", "META-INF/container.xml": CONTAINER, "music/main.xml": MINUET}),
     "unlisted.mxl": zipped({"__MACOSX/._a.musicxml": "junk", "a.musicxml": MINUET.encode("utf-16")}),
+    "spread-out.xml": MINUET.replace("<note", " " * 9000 + "<note").replace("<part ", f"<!--{' ' * 20000}--><part "),
+    "namespace.xml": MINUET.replace("<score-partwise", '<score-partwise xmlns="urn:example"'),
     "not-packed.mxl": MINUET,
 }
 
