@@ -10,6 +10,7 @@ import os
 import shutil
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from build_scale import scoreaudio as run_command
@@ -77,7 +78,7 @@ def main() -> None:
         print("seconds     command: small  large  ratio    Python: small  large  ratio")
         for command, (arguments, function) in commands(scratch / "run").items():
             line = f"{command:14}"
-            for action in (lambda words=(command, *arguments.split()): run_command(*words)), function:
+            for action in partial(run_command, command, *arguments.split()), function:
                 seconds = []
                 for factor in 1, 10:
                     with contextlib.chdir(scratch / str(factor)):
@@ -87,12 +88,10 @@ def main() -> None:
 
         with contextlib.chdir(scratch / "1"):
             for words in ["--help"], ["datasets"], ["demo", "-o", "new"]:
-                print(f"{words[0]:14}{median_s(lambda words=words: run_command(*words)):12.3f}")
+                print(f"{words[0]:14}{median_s(partial(run_command, *words)):12.3f}")
             for words in ["align", "pair.mid", "pair.wav", "-o", "new/a.csv"], ["demo", "-o", "new"]:
                 os.environ["NUMBA_CACHE_DIR"] = os.environ["SCOREAUDIO_CACHE"] = tempfile.mkdtemp(dir=scratch)
-                print(
-                    f"{words[0]}, first run after installing: {median_s(lambda words=words: run_command(*words), 1):.1f}"
-                )
+                print(f"{words[0]}, first run after installing: {median_s(partial(run_command, *words), 1):.1f}")
 
 
 if __name__ == "__main__":

@@ -74,11 +74,13 @@ def measure_variations(takes, rng, verbose):
             rows[name].append((right, rise, found is None, masked))
             if verbose and (not right or rise > 3 or masked < 0.9):
                 print(take.name, name, f"{rise:+.1f}", changed.foreign_s, clean.bar_runs(), found and found.summary())
-    for name, values in (*rows.items(), ("all", [row for values in rows.values() for row in values])):
+    rows["all"] = [row for values in rows.values() for row in values]
+    for name, values in rows.items():
         right, rise, refused, masked = np.array(values).T
         added = f"  added sound masked {masked.mean():.1%}" if np.isfinite(masked).all() else ""
         print(
-            f"{name:20} right {right.sum():3.0f}/{len(right):<3}  miss100 {rise.mean():+.1f}  refused {refused.sum():.0f}{added}"
+            f"{name:20} right {right.sum():3.0f}/{len(right):<3}  miss100 {rise.mean():+.1f}",
+            f" refused {refused.sum():.0f}{added}",
         )
 
 

@@ -71,7 +71,8 @@ def main():
         print(
             f"{name:22} trust {trust.min():.2f} to {trust.max():.2f}  sound frames kept {kept / rest:.1%}{auc}{masked}"
         )
-    for name, rows in (*notes.items(), ("all notes", [row for rows in notes.values() for row in rows])):
+    notes["all notes"] = [row for rows in notes.values() for row in rows]
+    for name, rows in notes.items():
         confidence, wrong = np.concatenate(rows).T
         lowest = wrong[np.argsort(confidence)[: len(wrong) // 10]].sum()
         print(f"{name:22} the least confident tenth holds {lowest:.0f} of {wrong.sum():.0f} onsets over 100 ms off")

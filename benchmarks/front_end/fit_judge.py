@@ -1,4 +1,4 @@
-"""Fit the aligner's two confidence models on made-up pieces with planted faults. Run it after any change to the aligner."""
+"""Fit the aligner's two confidence models on made-up pieces with planted faults. Rerun it when the aligner changes."""
 
 import argparse
 import tempfile

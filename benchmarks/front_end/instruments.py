@@ -191,7 +191,8 @@ def recorded(rng, dry, old=False):
     if old:
         drive = rng.uniform(0.05, 0.35)
         wet = np.tanh(drive * wet + 0.1) / drive
-        wet[rng.integers(0, len(wet), clicks := rng.integers(len(wet) // 2000))] += rng.normal(0, 1, clicks) ** 3
+        clicks = rng.integers(len(wet) // 2000)
+        wet[rng.integers(0, len(wet), clicks)] += rng.normal(0, 1, clicks) ** 3
     noise = np.resize(coloured_noise(rng, 2**17, rng.uniform(0, 0.8)), len(wet))
     wet = wet - wet.mean() + noise * 10 ** (-(rng.uniform(10, 32) if old else rng.uniform(25, 80)) / 20)
     return (0.7 * wet / np.abs(wet).max()).astype(np.float32)

@@ -9,7 +9,7 @@ from music import random_clip
 from torch.nn import functional
 
 from scoreaudio.alignment import bands
-from scoreaudio.alignment.layers import PITCHES, REACH_FRAMES, TAPS, WIDTH
+from scoreaudio.alignment.layers import FIRST_SHORTCUT, PITCHES, REACH_FRAMES, TAPS, WIDTH
 from scoreaudio.audio import Recording
 from scoreaudio.timebase import LOWEST_PITCH
 
@@ -26,7 +26,7 @@ def example(seed, fonts):
     samples, notes, _ = random_clip(rng, fonts, CLIP_FRAMES * bands.FRAME_S)
     recording = Recording.from_samples(samples, "clip")
     levels = bands.reference_levels(bands.frame_powers(recording)) * np.float32(np.exp(rng.normal(0, 0.3)))
-    features = bands.band_features(recording, rng.normal(0, 6), levels, 0, CLIP_STRIDES)
+    features = bands.as_cells(bands.log_magnitudes(recording, rng.normal(0, 6), levels, 0, CLIP_STRIDES))
     targets, frame = np.zeros((CLIP_FRAMES, PITCHES, 2), np.float32), np.arange(CLIP_FRAMES)
     for start, end, row in zip(
         notes["start"] / bands.FRAME_S, notes["end"] / bands.FRAME_S, notes["pitch"] - LOWEST_PITCH, strict=True
@@ -41,7 +41,7 @@ def example(seed, fonts):
 class Detector(torch.nn.Module):
     def __init__(self):
         super().__init__()
-        widths = [bands.CHANNELS] + [WIDTH] * len(TAPS)
+        widths = [bands.BANDS + 1] + [WIDTH] * len(TAPS)
         self.layers = torch.nn.ModuleList(
             torch.nn.Linear(len(t) * w, WIDTH) for t, w in zip(TAPS, widths, strict=False)
         )
@@ -60,7 +60,7 @@ class Detector(torch.nn.Module):
             y = functional.batch_norm(
                 y.permute(0, 3, 1, 2), norm.running_mean, norm.running_var, norm.weight, norm.bias, self.training, 0.02
             ).permute(0, 2, 3, 1)
-            x = y.relu() + x[:, reach : reach + frames] if depth >= 2 else y.relu()
+            x = y.relu() + x[:, reach : reach + frames] if depth >= FIRST_SHORTCUT else y.relu()
         return self.head(x)
 
     def save(self, path):
@@ -80,13 +80,13 @@ def train(features, targets, steps, out):
     others = [parameter for parameter in model.parameters() if all(parameter is not matrix for matrix in matrices)]
     optimisers = torch.optim.Muon(matrices, 0.02, weight_decay=0.01), torch.optim.Adam(others, 0.01)
     decay = [torch.optim.lr_scheduler.LambdaLR(o, lambda step: min(1, 1.5 * (1 - step / steps))) for o in optimisers]
-    forward, losses = torch.compile(model), []
+    losses = []
     for step in range(1, steps + 1):
         clips = rng.integers(len(features), size=(8, 1))
         frames = rng.integers(CLIP_FRAMES - EXCERPT_FRAMES, size=(8, 1)) + np.arange(EXCERPT_FRAMES)
         wanted = torch.from_numpy(targets[clips, frames[:, REACH_FRAMES:-REACH_FRAMES]]) / 255
         with torch.autocast("cpu"):
-            logits = forward(torch.from_numpy(features[clips, frames]) / FEATURE_SCALE)
+            logits = model(torch.from_numpy(features[clips, frames]) / FEATURE_SCALE)
         loss = functional.binary_cross_entropy_with_logits(logits.float(), wanted, reduction="none").mean((0, 1, 2))
         model.zero_grad()
         (5 * loss[0] + loss[1]).backward()

@@ -10,7 +10,8 @@ from scoreaudio.timebase import HOP_SAMPLES, LOWEST_PITCH, RATE_HZ, frame_count
 
 FRAME_S = HOP_SAMPLES / RATE_HZ
 ROWS = 96  # semitones from LOWEST_PITCH, up to 8 kHz
-CHANNELS = 5  # three narrow bands and one wide band per semitone, and the row's height
+BANDS = 4  # for each semitone: three narrow ones and a wide one
+ROW_HEIGHT = np.arange(ROWS, dtype=np.float32) / ROWS  # one more input, since timbre and resolution change with it
 _FFT_FRAMES = 256
 _EDGE_FRAMES = 8  # the filters' reach, lost at both ends of each transform
 STRIDE_FRAMES = _FFT_FRAMES - 2 * _EDGE_FRAMES
@@ -36,10 +37,10 @@ def reference_levels(powers: np.ndarray) -> np.ndarray:
     return np.sqrt(nearby + 1e-3 * powers.mean() + 1e-30).astype(np.float32)
 
 
-def band_features(
+def log_magnitudes(
     recording: Recording, tuning_cents: float, levels: np.ndarray, first_frame: int, strides: int
 ) -> np.ndarray:
-    """Features of `strides * STRIDE_FRAMES` frames from `first_frame` on: float32 (frames, ROWS, CHANNELS)."""
+    """The bands from `first_frame` on: float32 (strides, ROWS, BANDS, STRIDE_FRAMES)."""
     frames = strides * STRIDE_FRAMES
     start = (first_frame - _EDGE_FRAMES) * HOP_SAMPLES
     samples = recording.read(start, start + (frames + 2 * _EDGE_FRAMES) * HOP_SAMPLES)
@@ -49,14 +50,13 @@ def band_features(
     first_bins, bounds, gains = _filters(tuning_cents)
     folded = np.zeros((strides, len(first_bins), _FFT_FRAMES), np.complex64)
     _fold(spectra.view(np.float32), first_bins, bounds, gains, folded.view(np.float32))
-    bands = np.abs(np.fft.ifft(folded, out=folded))[..., _EDGE_FRAMES:-_EDGE_FRAMES]
-    level = levels.take(np.arange(first_frame, first_frame + frames), mode="clip")
-    bands *= (300 * _FFT_FRAMES / level).reshape(strides, 1, -1)
-    bands += 1
+    np.fft.ifft(folded, out=folded)  # type: ignore[arg-type]
+    level = levels.take(np.arange(first_frame, first_frame + frames), mode="clip").reshape(strides, -1)
+    bands = np.empty((strides, len(first_bins), STRIDE_FRAMES), np.float32)
+    _magnitudes(folded.view(np.float32), 300 * _FFT_FRAMES / level, bands)
     np.log(bands, out=bands)
-    features = np.empty((frames, ROWS, CHANNELS), np.float32)
-    _interleave(bands, features)
-    return features
+    bands *= 0.5
+    return bands.reshape(strides, ROWS, BANDS, STRIDE_FRAMES)
 
 
 @lru_cache(maxsize=2)
@@ -89,11 +89,17 @@ def _fold(spectra: np.ndarray, first_bins: np.ndarray, bounds: np.ndarray, gains
 
 
 @numba.njit(cache=True, fastmath=True)
-def _interleave(bands: np.ndarray, out: np.ndarray) -> None:
-    for block in range(len(bands)):
-        for frame in range(STRIDE_FRAMES):
-            target = out[block * STRIDE_FRAMES + frame]
-            for row in range(ROWS):
-                for channel in range(CHANNELS - 1):
-                    target[row, channel] = np.float32(0.5) * bands[block, row * (CHANNELS - 1) + channel, frame]
-                target[row, CHANNELS - 1] = row * np.float32(1 / ROWS)
+def _magnitudes(outputs: np.ndarray, gain: np.ndarray, out: np.ndarray) -> None:
+    """One plus `gain` times the magnitude of each pair of values in `outputs`, without the edges."""
+    for block in range(len(out)):
+        for band in range(out.shape[1]):
+            parts, target = outputs[block, band, 2 * _EDGE_FRAMES :], out[block, band]
+            for frame in range(STRIDE_FRAMES):
+                real, imaginary = parts[2 * frame], parts[2 * frame + 1]
+                target[frame] = np.float32(1) + gain[block, frame] * np.sqrt(real * real + imaginary * imaginary)
+
+
+def as_cells(magnitudes: np.ndarray) -> np.ndarray:
+    """`log_magnitudes` as the network's input, (frames, ROWS, BANDS + 1)."""
+    cells = magnitudes.transpose(0, 3, 1, 2).reshape(-1, ROWS, BANDS)
+    return np.dstack([cells, np.broadcast_to(ROW_HEIGHT, cells.shape[:2])])

@@ -36,7 +36,7 @@ def judge(heard: Heard, chroma: Chroma, notes: np.ndarray, covered: np.ndarray) 
 
 
 def _held_over(match: np.ndarray, chroma: Chroma, notes: np.ndarray) -> np.ndarray:
-    """A held chord fades out of the detector's hearing. It matches as it did when struck, while nothing else happens."""
+    """A held chord fades out of the detector's hearing. While nothing else happens, it matches as when struck."""
     begun = np.unique(np.r_[step_of(notes["start"], len(match)), len(match)])
     for first, last in np.c_[begun[:-1], begun[1:]][np.diff(begun) > 2 * _STRIKE_STEPS]:
         peak, held = chroma.power[first : first + _STRIKE_STEPS].max(), slice(first + _STRIKE_STEPS, last)
@@ -96,9 +96,8 @@ def agreement(heard: Heard, chroma: Chroma, notes: np.ndarray, covered: np.ndarr
     of_steps = np.concatenate([*local, np.broadcast_to(typical[:, None], local[0].shape)]).T
 
     doubt = np.log(1.001 - sureness)
-    apart_s = np.abs(
-        notes["start"][:, None] - notes["start"].take(np.arange(len(notes))[:, None] + [-3, 3], mode="clip")
-    )
+    neighbours = np.add.outer(np.arange(len(notes)), [-3, 3]).clip(0, len(notes) - 1)
+    apart_s = np.abs(notes["start"][:, None] - notes["start"][neighbours])
     lengths = np.log(np.c_[notes["end"] - notes["start"], apart_s] + 0.02)
     of_notes = np.c_[np.log(support + 2e-3), sureness, doubt, lengths, local[0].T[step], local[3].T[step]]
     return of_steps, of_notes.astype(np.float32)

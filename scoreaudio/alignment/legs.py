@@ -13,6 +13,7 @@ from scoreaudio.score import GRACE, ORNAMENT, PlayedScore, Score
 _RUSH_CONTEXT = 25  # events on each side
 _RUSH_RATIO = 3.0
 _RUSH_S = 1.0
+_LAST_CHORD_STEPS = 400
 _TEMPO_STEPS = 200
 _BRIDGE_RATIO = 1.6
 _BRIDGE_SLACK_S = 1.5
@@ -136,7 +137,7 @@ def _goes_on(before: np.ndarray, after: np.ndarray, event: np.ndarray, route: Ro
 
 def _leg(steps: np.ndarray, event: np.ndarray, route: Route, room: tuple[int, int]) -> Leg:
     entered = np.diff(event, prepend=-1) > 0
-    frame = np.r_[steps[entered] + 0.5, steps[-1] + 1] * STEP_FRAMES
+    frame = np.r_[steps[entered] + 0.5, min(steps[-1] + 1, steps[entered][-1] + _LAST_CHORD_STEPS)] * STEP_FRAMES
     event, bars = event[entered], route.played.bars
     place = route.bar_of_event[event]
     written_s = route.events.time_s[np.r_[event, event[-1] + 1]]

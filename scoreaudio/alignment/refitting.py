@@ -1,5 +1,7 @@
 """Fits labels that already have times to a recording: note by note, or by one shift for another copy of it."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from scoreaudio.alignment.bands import FRAME_S
@@ -54,7 +56,7 @@ def find_offset_s(notes: np.ndarray, recording: Recording) -> float:
     count = int(np.clip((last - first) * STEP_S / _SHORTEST_PART_S, 1, _PARTS))
     padded = np.pad(heard, ((_PART_SEARCH_STEPS, _PART_SEARCH_STEPS), (0, 0)))
     edges = np.linspace(first, last, count + 1).astype(int)
-    for low, high in zip(edges, edges[1:], strict=False):
+    for low, high in pairwise(edges):
         part, around = labelled[low:high], padded[low + lag : high + lag + 2 * _PART_SEARCH_STEPS]
         fits = _correlation(part, around)[len(part) - 1 :][: 2 * _PART_SEARCH_STEPS + 1]
         here = fits[_PART_SEARCH_STEPS - _PART_SLACK_STEPS : _PART_SEARCH_STEPS + _PART_SLACK_STEPS + 1].max()

@@ -147,10 +147,20 @@ def search(chroma: Chroma, chain: Chain, transposition: int, guide: np.ndarray |
         stay, enter = heard[0][steps] @ chain.sound[:, low:high], heard[1][steps] @ chain.onset[:, low:high]
         inside = (chain.shortcuts[:, 0] >= low) & (chain.shortcuts[:, 1] < high)
         moves, sources = np.zeros(stay.shape, np.uint8), np.zeros((len(stay), 1 + inside.sum()), np.int64)
-        prices = chain.entry_price[low:high], chain.exit_price[low:high]
+        entry, leaving = chain.entry_price[low:high], chain.exit_price[low:high]
         shortcuts = chain.shortcuts[inside] - low
         _advance(
-            stay, enter, chroma.aside[steps], *prices, shortcuts, guide[steps] - low, low == 0, gains, moves, sources
+            stay,
+            enter,
+            chroma.aside[steps],
+            entry,
+            leaving,
+            shortcuts,
+            guide[steps] - low,
+            low == 0,
+            gains,
+            moves,
+            sources,
         )
         return gains, moves, sources, shortcuts
 
@@ -179,7 +189,8 @@ def search(chroma: Chroma, chain: Chain, transposition: int, guide: np.ndarray |
     event, jumped = np.empty(len(chroma), np.int64), np.zeros(len(chroma), bool)
     for call, kept in reversed(blocks):
         first, low = call[:2]
-        lane, state = _trace(*(kept or advance(*call))[1:], lane, state - low, low, event[first:], jumped[first:])
+        _, moves, sources, shortcuts = kept or advance(*call)
+        lane, state = _trace(moves, sources, shortcuts, lane, state - low, low, event[first:], jumped[first:])
         state += low
     return Path(event, jumped, total + float(final.max()))
 
@@ -285,7 +296,7 @@ def _trace(
             lane, state = int(move & _LEAVE == 0), state - int(move & _DRIFT != 0)
             continue
         move &= _LEAVE - 1
-        jumped[step] = move == _JUMP or move == _RETURN
+        jumped[step] = _JUMP <= move <= _RETURN
         if move == _JUMP:
             lane, state = sources[step, 0] // moves.shape[1], sources[step, 0] % moves.shape[1]
         elif move == _RETURN:

@@ -75,6 +75,7 @@ def time_notes(heard: Heard, events: Events, row: np.ndarray, weight: np.ndarray
 def _band(frame: np.ndarray, reach: np.ndarray, room: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
     """Each event's first and one-past-last frame: near its own and its neighbours'. Both rise, so a path exists."""
     low = np.maximum(np.r_[frame[0], frame[:-1]], frame - 2 * reach) - reach
+    low[-1] = low[-2]  # the search cannot tell the last chord from the silence after it
     high = np.minimum(np.r_[frame[1:], frame[-1]], frame + 2 * reach) + reach
     low = np.minimum.accumulate(low[::-1])[::-1].astype(np.int64).clip(room[0], room[1] - 1)
     return low, np.maximum.accumulate(high).astype(np.int64).clip(low + 1, room[1])

@@ -75,7 +75,7 @@ def _likely_shifts(chroma: Chroma, route: Route) -> list[int]:
         return _SHIFTS.tolist()
     firsts = ((np.arange(_PROBES) + 0.5) / _PROBES * len(musical) - _PROBE_STEPS / 2).astype(int)
     probe = chroma[musical[(firsts[:, None] + np.arange(_PROBE_STEPS)).ravel()]]
-    gains = np.array([search(probe, route.chain, shift).gain for shift in _SHIFTS])
+    gains = np.array([search(probe, route.chain, shift).gain for shift in _SHIFTS.tolist()])
     return _SHIFTS[gains >= (gains.max() / 2 if gains.max() > _CLEAR_PROBE_GAIN else -np.inf)].tolist()
 
 
