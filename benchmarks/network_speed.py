@@ -24,7 +24,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch)
         cases, songs = build_cases(args.data, work, args.true_notes), build_songs(args.data, work)
-        train(cases, work / "warm-up", minutes=0.001)  # neither model pays for the imports
+        train(cases, work / "warm-up", minutes=1, epochs=0)  # neither model pays for the imports
         for model in "Convolutional", "Basic":
             outcome = train(cases, work / model, model=model, minutes=args.minutes)
             trained = outcome.steps * outcome.settings.batch_size * outcome.settings.excerpt_frames

@@ -35,7 +35,9 @@ def write_dataset(out: Path, count: int, frames: int) -> None:
     labels, samples = Alignment(make_notes([0], [1], [60])), (frames - 1) * HOP_SAMPLES
     shards = [Shard(id=f"track{i}", sample_count=samples, alignment=labels) for i in range(count)]
     for shard in shards:
-        write_shard(shard_path(out, shard.id), shard, [hcqt])
+        write_shard(
+            shard_path(out, shard.id), shard, np.array_split(hcqt, -(-frames // 500))
+        )  # in blocks, as builds do
     write_manifest(out, map(row_of, shards))
 
 

@@ -108,10 +108,10 @@ class _Reader:
         name = "pitch" if self.augmentation else self.target
         hcqt = empty_rows("hcqt", len(tracks), frames + 2 * margin)
         labels, valid = empty_rows(name, len(tracks), frames), empty_rows("valid", len(tracks), frames)
+        valid.fill(1)  # a single frame is only drawn if it is valid
         for i, (track, start) in enumerate(zip(tracks.tolist(), starts.tolist(), strict=True)):
-            self.tracks[track].read_into(
-                ("hcqt", start - margin, hcqt[i]), (name, start, labels[i]), ("valid", start, valid[i])
-            )
+            mask = [("valid", start, valid[i])] if frames > 1 else []
+            self.tracks[track].read_into(("hcqt", start - margin, hcqt[i]), (name, start, labels[i]), *mask)
         if self.augmentation:
             hcqt, labels = self.augmentation.apply(hcqt, labels, self._rng(index, 0), self.tracks[0].hop_samples)
             if self.target == "pitch_class":

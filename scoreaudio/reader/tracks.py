@@ -1,14 +1,16 @@
 """Read a shard's frames straight from their place in the file.
 
-HDF5 is consulted once, for the offsets. No file stays open, so there is nothing to go wrong in a forked or spawned
-worker, and no limit on the number of shards.
+HDF5 is consulted once, for the offsets, so no library handle can go wrong in a forked or spawned worker.
 """
 
+import io
 import json
+import mmap
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -27,6 +29,8 @@ _ROWS: dict[str, tuple[np.dtype, tuple[int, ...]]] = {
     "valid": (np.dtype("u1"), ()),
     **{name: (np.dtype("u1"), (size,)) for name, size in TARGET_SIZES.items()},
 }
+# Copying from a map is up to three times as fast as reading, but each map holds a file open.
+_MAPS: "WeakKeyDictionary[StoredTrack, dict[str, np.ndarray]]" = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,23 +87,57 @@ class StoredTrack:
     def read(self, name: str, start: int = 0, stop: int | None = None) -> np.ndarray:
         """Frames of `hcqt`, `pitch`, `pitch_class` or `valid`, with zeros before and after the track."""
         rows = empty_rows(name, (self.frames if stop is None else stop) - start)
-        self.read_into((name, start, rows))
+        with self._open() as file:
+            self._fill(file, name, start, rows)
         return rows
 
     def read_into(self, *requests: tuple[str, int, np.ndarray]) -> None:
-        """For each (array's name, first frame, contiguous rows), fill the rows."""
+        """For many small reads: fill the contiguous rows of each (array's name, first frame, rows), as `read` does."""
+        if (arrays := _MAPS.get(self)) is None:
+            with self._open() as file:
+                if len(_MAPS) >= _most_maps():
+                    for request in requests:
+                        self._fill(file, *request)
+                    return
+                arrays = _MAPS[self] = self._map(file)
+        for request in requests:
+            self._fill(arrays, *request)
+
+    def _open(self) -> io.FileIO:
         if not self.offsets:
             raise DatasetError(f"{self.path}: has no HCQT; build it again without --no-features")
-        with self.path.open("rb", buffering=0) as file:
-            if _stamp(os.fstat(file.fileno())) != self.stamp:
-                raise DatasetError(f"{self.path}: was rebuilt while it was being read; start again")
-            for name, start, rows in requests:
-                if start < 0 or start + len(rows) > self.frames:
-                    rows.fill(0)
-                    rows, start = rows[max(0, -start) : max(0, self.frames - start)], max(0, start)
-                file.seek(self.offsets[name] + start * rows.strides[0])
-                if (count := file.readinto(rows.data)) != rows.nbytes:
-                    raise DatasetError(f"{self.path}: gave {count} of {rows.nbytes} bytes of `{name}`")
+        file = io.FileIO(self.path)
+        if _stamp(os.fstat(file.fileno())) != self.stamp:
+            file.close()
+            raise DatasetError(f"{self.path}: was rebuilt while it was being read; start again")
+        return file
+
+    def _map(self, file: io.FileIO) -> dict[str, np.ndarray]:
+        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return {
+            name: np.ndarray((self.frames, *row_shape), dtype, content, self.offsets[name])
+            for name, (dtype, row_shape) in _ROWS.items()
+        }
+
+    def _fill(self, source: io.FileIO | dict[str, np.ndarray], name: str, start: int, rows: np.ndarray) -> None:
+        if start < 0 or start + len(rows) > self.frames:
+            first, stop = max(0, -start), max(0, self.frames - start)
+            rows[:first].view(np.uint8)[:] = rows[stop:].view(np.uint8)[:] = 0
+            rows, start = rows[first:stop], max(0, start)
+        if isinstance(source, dict):
+            rows[:] = source[name][start : start + len(rows)]
+            return
+        source.seek(self.offsets[name] + start * rows.strides[0])
+        unread = rows.reshape(-1).view(np.uint8)
+        while len(unread):  # one call reads 2 GB at most
+            if not (count := source.readinto(unread.data)):
+                raise DatasetError(f"{self.path}: ends within `{name}`; build again")
+            unread = unread[count:]
+
+
+def _most_maps() -> int:
+    """Half of the open-file limit, which leaves the other half to the caller."""
+    return min(os.sysconf("SC_OPEN_MAX") // 2, 16_384) if hasattr(os, "sysconf") else 256
 
 
 def empty_rows(name: str, *counts: int) -> np.ndarray:

@@ -66,7 +66,7 @@ def write_bars(path: Path, panels: Mapping[str, Mapping[str, Mapping[str, float]
                 places = [groups.index(group) - 0.4 + (i + 0.5) * width for group in values]
                 axes.bar_label(axes.bar(places, list(values.values()), width, label=name), fmt="%.3f", fontsize=7)
             axes.set_xticks(range(len(groups)), groups, parse_math=False)
-            axes.set(ylabel=measure, ylim=(0, 1))
+            axes.set(ylabel=measure, ylim=(0, 1.08))
             for text in axes.legend(loc="upper left", bbox_to_anchor=(1, 1)).get_texts():
                 text.set_parse_math(False)
 

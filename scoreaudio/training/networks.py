@@ -15,6 +15,7 @@ from scoreaudio.training.settings import ARCHITECTURES, Settings
 _LEAK = 0.3
 _DROPOUT = 0.2
 _NORM_EPSILON = 1e-3
+_SILENT_VARIANCE = 1e-5
 
 
 class Prefilter(nn.Conv2d):
@@ -106,19 +107,26 @@ class Convolutional(Network):
             self.get_parameter("chroma.bias").fill_(-1.0)
 
     def forward(self, hcqt: Tensor) -> Tensor:
-        maps = self.prefilter[0](self._normalise(hcqt).permute(0, 3, 1, 2))
+        mean, variance = self._moments(hcqt)
+        normalised = (_middle(hcqt, mean.shape[1]) - mean) * torch.rsqrt(variance + _NORM_EPSILON)
+        maps = self.prefilter[0](normalised.permute(0, 3, 1, 2))
         maps = _activate(functional.max_pool2d(maps, (self.pool, 1), stride=1))
         step = self.pool * self.binning_frames
         maps = _activate(functional.max_pool2d(self.binning(maps), (self.pool, 1), stride=1, dilation=(step, 1)))
         maps = _activate(self.channels(_activate(self.time(maps))))
-        return self.chroma(maps)[:, 0, : hcqt.shape[1] - 2 * self.margin_frames]
+        frames = hcqt.shape[1] - 2 * self.margin_frames
+        # Normalising makes silence look like an average frame, and training data has too little of it to learn from.
+        return self.chroma(maps)[:, 0, :frames] - torch.log1p(_SILENT_VARIANCE / _middle(variance, frames)[..., 0])
 
-    def _normalise(self, hcqt: Tensor) -> Tensor:
-        """Each frame by the mean and variance of the patch around it, wherever the excerpt was cut."""
+    def _moments(self, hcqt: Tensor) -> tuple[Tensor, Tensor]:
+        """Mean and variance of the patch around each frame that has one, (batch, frames, 1, 1)."""
         moments = torch.stack([hcqt.mean((2, 3)), hcqt.square().mean((2, 3))], dim=1)
         mean, square = functional.avg_pool1d(moments, self.context, stride=1)[..., None, None].unbind(1)
-        edge = self.context // 2
-        return (hcqt[:, edge : hcqt.shape[1] - edge] - mean) * torch.rsqrt(square - mean.square() + _NORM_EPSILON)
+        return mean, (square - mean.square()).clamp(min=1e-10)
+
+
+def _middle(batch: Tensor, frames: int) -> Tensor:
+    return batch.narrow(1, (batch.shape[1] - frames) // 2, frames)
 
 
 def _activate(maps: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ _LOWEST_RATE = 1e-6
 _CHECKS_WITHIN_LIMIT = 10
 _VALIDATION_SHARE = 0.005  # of the limit, for each check
 _FADING_SHARE = 0.6
-_LEAVING_S = 1.5  # to start and to leave the interpreter, which this clock cannot see
+_LEAVING_S = 2.0  # to start and to leave the interpreter, which this clock cannot see
 
 
 class Point(NamedTuple):
@@ -77,7 +77,7 @@ class TimeLimit:
     @property
     def left_s(self) -> float:
         """The time in which steps may still begin. Steps and checks may take twice as long as they last did."""
-        return 0.995 * self.limit_s - self.elapsed_s - 2 * (self.step_s + self.check_s) - _LEAVING_S
+        return 0.99 * self.limit_s - self.elapsed_s - 2 * (self.step_s + self.check_s) - _LEAVING_S
 
     def rate_share(self) -> float:
         """1 for most of a run, then falling to 0 at its end: a run that is cut off at the full rate ends noisy."""

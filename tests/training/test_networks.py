@@ -63,6 +63,11 @@ def test_activations_do_not_depend_on_where_a_track_is_cut(options, monkeypatch)
     assert np.abs(model.activations(np.split(hcqt, [1, 30])) - whole).max() < 1e-5
 
 
+def test_the_default_model_hears_nothing_in_silence():
+    settings = Settings.for_model()
+    assert Model(settings, make_network(settings)).activations([np.zeros((5, 216, 5), "f2")]).max() < 1e-3
+
+
 def test_a_slow_frame_rate_keeps_the_context_in_seconds():
     settings = Settings.for_model("Basic", hop_samples=2176)
     assert (settings.context, make_network(settings).prefilter[0].kernel_size) == (13, (3, 15))

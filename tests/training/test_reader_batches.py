@@ -27,8 +27,9 @@ def places(reader):
     return [(reader.tracks[i].id, int(f)) for batch in reader for i, f in zip(batch.track, batch.frame, strict=True)]
 
 
-@pytest.mark.parametrize("target", ["pitch", "pitch_class"])
-def test_windows_hold_the_padded_compressed_frames_and_the_middle_label(out, target):
+@pytest.mark.parametrize(("target", "most_maps"), [("pitch", 0), ("pitch_class", 1000)])
+def test_windows_hold_the_padded_compressed_frames_and_the_middle_label(out, target, most_maps, monkeypatch):
+    monkeypatch.setattr("scoreaudio.reader.tracks._most_maps", lambda: most_maps)
     reader = Windows(out, target=target)
     hcqt = {name: np.pad(stored(out, name, "hcqt").astype("f4"), [(37, 37), (0, 0), (0, 0)]) for name in "ab"}
     labels = {name: stored(out, name, target) for name in "ab"}
