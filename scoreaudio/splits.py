@@ -5,7 +5,7 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -19,27 +19,38 @@ HELD_OUT_SHARE = 0.1  # of the works, for validation and again for test
 
 
 def assign_splits(
-    tracks: Sequence[Track], sha256: Mapping[Path, str] | None = None, copies: Iterable[tuple[str, str]] = ()
+    tracks: Sequence[Track],
+    sha256: Mapping[Path, str] | None = None,
+    copies: Iterable[tuple[str, str]] = (),
+    unbuilt: Collection[str] = (),
 ) -> list[Track]:
     """The tracks, each with a work and a split. Those that they name already are kept.
 
     Tracks stay together if they share a work's name, a score, notes or a recording. `sha256` has the checksums of
-    their files, and `copies` has pairs of ids whose different files hold one recording. The result depends on neither
-    the order of the tracks nor the place of their files.
+    their files, and `copies` has pairs of ids whose different files hold one recording. If only the `unbuilt` ids
+    would train, the other works are drawn again without them. The result depends on neither the order of the tracks
+    nor the place of their files.
     """
     groups = _linked(tracks, sha256 or {}, copies)
     names = [_work_name(tracks, group, sha256 or {}) for group in groups]
     # A track without a split joins the most held-out one that its work already has.
-    given = [max((tracks[i].split for i in group), key=_held_out_rank) for group in groups]
-    free = [name for name, split in zip(names, given, strict=True) if split not in SPLITS]
-    chosen = split_works(free, present={track.split for track in tracks})
-    assigned = list(tracks)
-    for group, name, split in zip(groups, names, given, strict=True):
-        for i in group:
-            track = tracks[i]
-            if not (track.work and track.split):
-                assigned[i] = replace(track, work=track.work or name, split=track.split or chosen.get(name, split))
-    return assigned
+    given = [max({tracks[i].split for i in group} & {*SPLITS}, key=SPLITS.index, default="") for group in groups]
+    work_of = {i: name for group, name in zip(groups, names, strict=True) for i in group}
+    fixed = {i: tracks[i].split or split for group, split in zip(groups, given, strict=True) for i in group}
+
+    def draw(indices: Collection[int]) -> dict[str, str]:
+        return split_works({work_of[i] for i in indices if not fixed[i]}, present={fixed[i] for i in indices})
+
+    chosen = draw(fixed)
+    built = [i for i, track in enumerate(tracks) if track.id not in unbuilt]
+    if not any((fixed[i] or chosen[work_of[i]]) == "train" for i in built):
+        chosen |= draw(built)
+    return [
+        track
+        if track.work and track.split
+        else replace(track, work=track.work or work_of[i], split=fixed[i] or chosen[work_of[i]])
+        for i, track in enumerate(tracks)
+    ]
 
 
 def split_works(works: Iterable[str], present: Iterable[str] = ()) -> dict[str, str]:
@@ -77,15 +88,12 @@ def copies_to_join(
 ) -> list[tuple[str, str]]:
     """The `copies` with which `assign_splits` leaves no recording on two sides, but for splits that were given."""
     copies: set[tuple[str, str]] = set()
+    unbuilt = {track.id for track in tracks} - set(fingerprints)
     while True:
-        splits = {track.id: track.split for track in assign_splits(tracks, sha256, copies)}
+        splits = {track.id: track.split for track in assign_splits(tracks, sha256, copies, unbuilt)}
         if not (further := copies_across_splits(splits, fingerprints) - copies):
             return sorted(copies)
         copies |= further
-
-
-def _held_out_rank(split: str) -> int:
-    return SPLITS.index(split) if split in SPLITS else -1
 
 
 def _words(name: str) -> tuple[str, ...]:

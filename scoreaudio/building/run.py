@@ -70,7 +70,7 @@ def build(
                 state.collect(run_on_cluster(waiting, target.staging, scheduler), seconds)
             elif waiting:
                 state.collect(run_locally(waiting, target.staging, processes), seconds)
-            state.keep_copies_together()
+            state.settle_splits()
         except BaseException:
             with suppress(OSError):
                 state.save()

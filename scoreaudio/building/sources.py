@@ -48,13 +48,20 @@ def _with_absolute_paths(track: Track) -> Track:
     """Workers, and whoever reads the shard later, may have another working folder."""
     changes: dict[str, Any] = {}
     for role, files in input_files(track).items():
-        if not all(isinstance(file, Path) and file.is_absolute() for file in files):
-            source, absolute = getattr(track, role), tuple(Path(file).absolute() for file in files)
+        if not all(isinstance(file, Path) and file.is_absolute() and ".." not in file.parts for file in files):
+            source, absolute = getattr(track, role), tuple(map(_absolute, files))
             if isinstance(source, Reader):
                 changes[role] = replace(source, files=absolute)
             else:
                 changes[role] = absolute if role == "audio" else absolute[0]
     return replace(track, **changes) if changes else track
+
+
+def _absolute(file: Path | str) -> Path:
+    """Without `..`. Links after the last one stay, since their names are those that the user knows."""
+    parts = Path(file).absolute().parts
+    known = max((index + 1 for index, part in enumerate(parts) if part == ".."), default=1)
+    return Path(os.path.realpath(Path(*parts[:known])), *parts[known:])
 
 
 def _refuse(options: RecipeOptions, kind: str, *names: str) -> None:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
 
@@ -38,7 +38,7 @@ class BuildState:
         ledger = self._target.ledger
         self._sha256, faults = ledger.checksums((path for paths in files.values() for path in paths), threads)
         waiting = []
-        for track in assign_splits(self._tracks, self._sha256, ledger.copies):
+        for track in self._with_splits(self._target.earlier_rows):
             if track.id not in files:
                 self._note(track, "skipped", self._skip_reason(track))
             elif unreadable := [faults[path] for path in files[track.id] if path in faults]:
@@ -69,15 +69,15 @@ class BuildState:
                 remaining.append(job)
         return remaining
 
-    def keep_copies_together(self) -> None:
-        """Move tracks to one split if their fingerprints, which are known only now, show one recording."""
+    def settle_splits(self) -> None:
+        """Move tracks by what is known only now: which of them failed, and which hold one recording."""
         ledger = self._target.ledger
         if ledger.copies_found_for == self._digest():
             return
         fingerprints = {track_id: self._target.fingerprint(track_id) for track_id in self._ok_ids()}
         ledger.copies = copies_to_join(self._tracks, self._sha256, fingerprints)
         moved = []
-        for track in assign_splits(self._tracks, self._sha256, ledger.copies):
+        for track in self._with_splits(self._rows.values()):
             row = self._rows[track.id]
             if (row.split, row.work) != (track.split, track.work):
                 self._note(track, *(("failed", _UNFINISHED) if row.status == "ok" else (row.status, row.message)))
@@ -122,12 +122,17 @@ class BuildState:
             elapsed_s=elapsed_s,
         )
 
+    def _with_splits(self, rows: Iterable[ManifestRow]) -> list[Track]:
+        unbuilt = {row.id for row in rows if row.status != "ok"}
+        return assign_splits(self._tracks, self._sha256, self._target.ledger.copies, unbuilt)
+
     def _ok_ids(self) -> list[str]:
         return [row.id for row in self._rows.values() if row.status == "ok"]
 
     def _digest(self) -> str:
         shards = self._target.ledger.shards
-        return digest([(name, shards[name].key, shards[name].description) for name in self._ok_ids()])
+        built = [(name, shards[name].key, shards[name].description) for name in self._ok_ids()]
+        return digest([built, [(row.id, row.split) for row in self._rows.values()]])
 
     def _job(self, track: Track) -> Job:
         checksums = {role: [self._sha256[path] for path in paths] for role, paths in input_files(track).items()}

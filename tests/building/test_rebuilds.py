@@ -146,6 +146,8 @@ def test_copies_in_other_formats_end_in_one_split_on_every_run(tmp_path):
 
 def test_files_of_others_are_left_alone(built, tmp_path):
     out = tmp_path / "out"
+    write_pairs(tmp_path / "pairs.csv", [ready_row(name, split="train") for name in "abc"])
+    built()
     shutil.copy(out / "a.h5", out / "backup.h5")
     (out / "a.h5").write_text("my notes")
     with h5py.File(out / "b.h5", "w") as file:
@@ -172,3 +174,29 @@ def test_another_dataset_needs_a_folder_of_its_own(built, tmp_path):
     with pytest.raises(DatasetError, match="holds a build of a table of pairs"):
         build([replace(ready_track(tmp_path, "a"), dataset="swd")], out=tmp_path / "out")
     assert built() == []
+
+
+def test_something_trains_although_the_training_work_fails(tmp_path):
+    pairs, out = make_corpus(tmp_path), tmp_path / "out"
+    before = {row.id: row.split for row in build(pairs, out=out, jobs=1).rows}
+    audio = next(tmp_path / f"{name}.wav" for name, split in before.items() if split == "train")
+    sound = audio.read_bytes()
+    audio.write_bytes(sound[:999])
+    assert sorted(row.split for row in build(pairs, out=out, jobs=1).rows if row.status == "ok") == [
+        "train",
+        "validation",
+    ]
+    stamps = {path: ledger.shard_stamp(path) for path in out.glob("*.h5")}
+    build(pairs, out=out, jobs=1)
+    assert stamps == {path: ledger.shard_stamp(path) for path in out.glob("*.h5")}
+    audio.write_bytes(sound)
+    assert {row.id: row.split for row in build(pairs, out=out, jobs=1).rows} == before
+    assert verify(out).faults == ()
+
+
+def test_paths_are_recorded_without_steps_up(tmp_path):
+    make_pair(tmp_path / "real", "a", 0)
+    (tmp_path / "real/tables").mkdir()
+    (tmp_path / "link").symlink_to(tmp_path / "real/tables")
+    pairs = write_pairs(tmp_path / "link/pairs.csv", [ready_row("../a")])
+    assert build(pairs, out=tmp_path / "out").rows[0].audio == str(tmp_path.resolve() / "real/a.wav")

@@ -82,3 +82,9 @@ def test_given_splits_are_kept_and_an_empty_one_never_trains_on_a_test_work():
 def test_the_only_free_work_trains_unless_another_does():
     assert splits_of([track("x", split="test"), track("y")])["y"] == "train"
     assert splits_of([track("x", split="train"), track("y")])["y"] == "validation"
+
+
+@pytest.mark.parametrize("unused", "abc")
+def test_an_unused_work_does_not_take_the_place_of_training(unused):
+    for other in set("abc") - {unused}:
+        assert splits_of([track(unused, split="unused"), track(other)]) == {unused: "unused", other: "train"}
