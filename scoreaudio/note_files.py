@@ -25,8 +25,9 @@ def read_notes(path: Path, *, data: bytes | None = None) -> np.ndarray:
     """`NOTE` rows sorted by start, from a table with `start`, `end` or `duration`, and `pitch`.
 
     Other fields of `NOTE` are read where the table has them. Notes of no length and duplicates are kept.
+    `data` is the file's content in UTF-8, where it comes from a published zip.
     """
-    table = read_table(path, [START, _PITCH], data=data)
+    table = read_table(path, [START, _PITCH], data=data, encoding=None if data is None else "utf-8")
     if not table.find(*END, "duration"):
         raise TableError(f"{path}: no column named 'end' or 'duration'")
     if not len(table):

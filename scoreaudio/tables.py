@@ -26,6 +26,7 @@ _HEAD_ROWS = 100  # how far down the header may be
 _FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?![\d.]+$))")
 _SECONDS_SUFFIX = re.compile(r"[\s_]*[(\[](?:in )?(?:s|secs?|seconds)[)\]]$")
 _WORD = re.compile(r"[^\W\d]")
+_TOTAL = re.compile(r"(?:grand )?(?:totale?|totals|sum|summe|gesamt|ergebnis)\b[\W\d]*", re.IGNORECASE)
 _UNIT = re.compile(r"\s*[(\[]?(?:-|s|secs?|seconds|midi|#)?[)\]]?\s*", re.IGNORECASE)
 
 Column = str | Sequence[str]
@@ -146,8 +147,6 @@ def write_table(path: Path, names: Sequence[str], rows: Iterable[Iterable[object
 
 def decode_text(data: bytes) -> str | None:
     """The text in a file's bytes, in Unicode or a Windows code page; None if they are not text."""
-    if data.isascii() and b"\0" not in data:  # chardet takes 80 ms to load
-        return data.decode()
     import chardet
 
     encoding = chardet.detect(data, max_bytes=max(len(data), 1), include_encodings=_ENCODINGS)["encoding"]
@@ -164,10 +163,11 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def _decode(path: Path, data: bytes, encoding: str | None) -> str:
+    data = data.removesuffix(b"\x1a")  # the end-of-file mark of DOS
     text = data.decode(encoding, errors="replace") if encoding else decode_text(data)
     if text is None:
         raise TableError(f"{path}: is not a table of text; from a spreadsheet, save it as CSV")
-    text = text.lstrip("\ufeff").rstrip("\x1a\0")
+    text = text.lstrip("\ufeff").rstrip("\0")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise TableError(f"{path}:{line}: has a NUL character, so it is damaged or not a table of text")
@@ -275,6 +275,8 @@ def _table(path: Path, text: str, separator: str, names: list[str], header_line:
             cells = (cells + [""] * width)[:width]
         lines.append(line)
         flat += cells
+    if _TOTAL.fullmatch(" ".join(flat[-width:]).strip()):  # a spreadsheet's closing row: one word, then numbers
+        del lines[-1], flat[-width:]
     table = Table(path, {name: flat[index::width] for index, name in enumerate(names) if name}, lines)
     if "\n" in "".join(flat):
         for index, cell in enumerate(flat):

@@ -26,6 +26,7 @@ def table_of(content, *required):
         *(CLEAN.encode(encoding) for encoding in ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"]),
         *(CLEAN.replace("\n", end) for end in ["\r\n", "\r", "\n\n", ";;\n", "\n;;\n"]),
         CLEAN.rstrip(),
+        CLEAN + "\x1a",
         CLEAN.replace(".", ","),
         CLEAN.replace(".", ",").replace("1204", "1.204").replace("1000", "1.000"),
         CLEAN.replace("1204", "1,204").replace("1000", "1,000"),
@@ -36,6 +37,8 @@ def table_of(content, *required):
         CLEAN.replace("name\n", "name\n[s];-;\n"),
         CLEAN.replace("2.25", "start;measure;name\n# checked\n2.25"),
         "sep=;\n" + CLEAN,
+        CLEAN + "Total;3;\n",
+        CLEAN + "\n;Summe:;1.206,875\n",
         "The start of each measure;;\n\nby ear, in 2020\n" + CLEAN,
         "\n".join(",".join(f'"{cell}"' for cell in row.split(";")) for row in CLEAN.replace(".", ",").splitlines()),
         '# start measure name\n0.5   1 "Für Elise"\n  2.25 2 Prélude \n# a remark\n1204.125 1000 "Die Walküre"\n',
@@ -149,3 +152,7 @@ def test_mangled_tables_are_read_soundly_or_refused(tmp_path, header):
         with contextlib.suppress(TableError):
             measures = read_measures(path, 20.0)
             assert (np.diff(measures.time_s) > 0).all() and np.isfinite(measures.number).all()
+
+
+def test_a_track_named_total_is_no_closing_row():
+    assert table_of("id,audio\na,a.wav\nTotal,1.wav\n", "audio").text("id") == ["a", "Total"]

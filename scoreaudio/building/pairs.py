@@ -132,6 +132,8 @@ def _audio_parts(cell: str, folder: Path) -> list[str]:
 
 
 def _path(cell: str, folder: Path) -> Path:
+    if len(cell) > 2 and cell[0] == cell[-1] == '"':  # as Windows copies a path
+        cell = cell[1:-1]
     if "\\" in cell and not os.path.exists(folder / cell):  # noqa: PTH110
         cell = cell.replace("\\", "/")  # typed on Windows
     return folder / os.path.expanduser(cell)  # noqa: PTH111

@@ -36,8 +36,10 @@ def test_the_columns_become_a_track(tmp_path):
         "\ufeffMy corpus;;\r\n\r\n" + CLEAN.replace(",", ";").replace("61.5", "61,5").replace("\n", "\r\n;;;;;;\r\n"),
         CLEAN.replace(",", "\t").replace("id\tscore\taudio", "ID\tScore \tRecording"),
         CLEAN.replace("é/", "é\\").replace("validation", "Val").replace("61.5,90", "1:01.5,1:30").replace("-2", "-2.0"),
+        CLEAN.replace("b.mid", '"""b.mid"""'),
+        CLEAN + "Total,2,2,,,90,\n",
     ],
-    ids=["utf-16", "excel", "tabs", "typed"],
+    ids=["utf-16", "excel", "tabs", "typed", "copied", "total"],
 )
 def test_tables_as_people_save_them(tmp_path, content):
     assert tracks_in(tmp_path, content) == tracks_in(tmp_path, CLEAN)
