@@ -1,6 +1,7 @@
 """The table of a built dataset's tracks. A shard belongs to the dataset only if its row here says "ok"."""
 
 import math
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -43,7 +44,12 @@ _NUMBERS = {column.name: kind for column in fields(ManifestRow) for kind in (int
 
 
 def shard_path(out: Path | str, track_id: str) -> Path:
-    return Path(out) / f"{track_id}.h5"
+    path = Path(out) / f"{track_id}.h5"
+    try:
+        os.fsencode(path)
+    except UnicodeEncodeError as error:
+        raise DatasetError(f"{path}: this locale's file names are {error.encoding}; set PYTHONUTF8=1") from None
+    return path
 
 
 def row_of(shard: Shard) -> ManifestRow:

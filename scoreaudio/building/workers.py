@@ -6,9 +6,9 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, cast
@@ -32,7 +32,32 @@ def run_locally(jobs: Sequence[Job], staging: Path, processes: int) -> Results:
         if min(processes, len(jobs)) > 1 and not multiprocessing.current_process().daemon:  # which can start none
             yield from _run_in_processes(jobs, staging, processes)
         else:
-            yield from ((job, stage_track(job, staging)) for job in jobs)
+            for job in jobs:
+                with _interrupts_kept():
+                    result = stage_track(job, staging)
+                yield job, result
+
+
+@contextmanager
+def _interrupts_kept() -> Iterator[None]:
+    """Raise a Ctrl-C again that was lost in the block, as it is when it strikes one of h5py's callbacks."""
+    usual = signal.default_int_handler
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is not usual:
+        yield
+        return
+    pressed = []
+
+    def interrupt(number: int, _frame: object) -> None:
+        pressed.append(number)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    if pressed:
+        raise KeyboardInterrupt
 
 
 def _run_in_processes(jobs: Sequence[Job], staging: Path, processes: int) -> Results:

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,6 +17,7 @@ from small_corpus import arrays, crash, divide_by_zero, hang_once, make_corpus, 
 from scoreaudio.building import build, verify
 from scoreaudio.errors import DatasetError
 from scoreaudio.manifest import read_manifest
+from scoreaudio.note_files import read_notes
 
 WITH_HELPERS = {**os.environ, "PYTHONPATH": str(Path(__file__).parent)}
 HANGING_BUILD = """
@@ -106,3 +108,36 @@ def test_the_space_is_estimated_before_any_work(unbroken, tmp_path, monkeypatch)
     assert not list((tmp_path / "out").glob("*.h5"))
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1.1 * size_bytes))
     assert len(build(tmp_path / "pairs.csv", out=tmp_path / "out", jobs=1).built) == 3
+
+
+def swallow_an_interrupt(path):
+    with suppress(KeyboardInterrupt):
+        signal.raise_signal(signal.SIGINT)
+    return read_notes(path)
+
+
+def test_a_ctrl_c_that_a_library_swallows_still_stops_the_build(tmp_path):
+    make_corpus(tmp_path, "ab")
+    tracks = [ready_track(tmp_path, name, swallow_an_interrupt) for name in "ab"]
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            build(tracks, out=tmp_path / "out", jobs=1)
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert not list((tmp_path / "out").rglob("*.h5"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="file names are always Unicode elsewhere")
+def test_an_id_that_the_locale_cannot_spell_gets_advice(tmp_path):
+    make_pair(tmp_path, "a", 0)
+    (tmp_path / "pairs.csv").write_text("id,notes,audio\nÉtude,a.csv,a.wav\n", "utf-8")
+    done = subprocess.run(
+        [sys.executable, "-m", "scoreaudio", "build", "pairs.csv", "-o", "out"],
+        cwd=tmp_path,
+        env={**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0"},
+        capture_output=True,
+    )
+    assert (done.returncode, done.stderr.count(b"\n")) == (1, 1)
+    assert b"PYTHONUTF8=1" in done.stderr
