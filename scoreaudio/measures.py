@@ -178,5 +178,6 @@ def _check_whole(
         raise table.error(
             rows[late],
             f"bar {number[late]:g} at {time_s[late]:g} s is after the recording's end ({duration_s:.1f} s), and the "
-            f"rows go on to {time_s[-1]:g} s; are they seconds, and for this recording?",
+            f"rows go on to {time_s[-1]:g} s; are they seconds, and for this recording? An excerpt needs rows "
+            "of its own, or none",
         )

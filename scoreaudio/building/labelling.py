@@ -11,7 +11,7 @@ import numpy as np
 
 from scoreaudio import alignment as aligner
 from scoreaudio.alignment.result import Alignment, AlignSettings
-from scoreaudio.audio import MAX_DURATION_S, Recording
+from scoreaudio.audio import MAX_DURATION_S, Recording, probe_duration_s
 from scoreaudio.building.job import Job, input_files
 from scoreaudio.errors import AlignmentError, DatasetError
 from scoreaudio.measures import Measures, read_measures
@@ -28,6 +28,7 @@ KEY_COLUMNS = ("key", "localkey", "label")
 
 _OFFSET_ERROR_S = 0.05
 _RING_OUT_S = 3.0
+_SPANS_PAST_END_S = 5.0
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,12 @@ def label_track(job: Job, recording: Recording | None, landmarks: np.ndarray) ->
     track = job.track
     other_copy = track.own_copy and job.checksums["audio"] != list(track.annotated_sha256)
     excerpt = not track.times_from_start and (bool(track.start_s) or track.end_s is not None)
-    annotations = _read(track, recording.duration_s if recording and not (excerpt or other_copy) else None)
+    annotated_s = None  # the length of the audio in whose seconds the annotations count
+    if recording and not other_copy:
+        annotated_s = recording.duration_s
+        if excerpt:
+            annotated_s = max(probe_duration_s(track.audio), (track.start_s or 0.0) + annotated_s)
+    annotations = _read(track, annotated_s)
     if excerpt:
         annotations = annotations.shifted(-(track.start_s or 0.0))
     moved = False
@@ -71,6 +77,8 @@ def label_track(job: Job, recording: Recording | None, landmarks: np.ndarray) ->
         annotations, moved = _fitted(annotations, track, recording)
 
     found = _find_notes(job, annotations, recording)
+    if track.label_source.needs_audio:
+        found = _each_table(found, _to_microseconds)
     chords, keys = annotations.chords, annotations.keys
     sample_count = recording.sample_count if recording else _samples_without_audio(track, found)
     if excerpt or moved:
@@ -104,6 +112,9 @@ def _read(track: Track, duration_s: float | None) -> _Annotations:
     measures = load(track.measures, partial(read_measures, duration_s=duration_s))
     chords = load(track.chords, partial(read_spans, label_columns=CHORD_COLUMNS), np.zeros(0, SPAN))
     keys = load(track.keys, partial(read_spans, label_columns=KEY_COLUMNS), np.zeros(0, SPAN))
+    for role, spans in ("chords", chords), ("keys", keys):
+        if duration_s and (last_s := spans["start"].max(initial=0.0)) > duration_s + _SPANS_PAST_END_S:
+            raise _past_the_end(input_files(track)[role][0], last_s, track.audio[-1], duration_s)
     given = Alignment(notes[np.argsort(notes["start"], kind="stable")]) if isinstance(notes, np.ndarray) else notes
     return _Annotations(score, given, measures, chords, keys, tuple(repairs), complete=isinstance(notes, Alignment))
 
@@ -120,7 +131,16 @@ def _fitted(annotations: _Annotations, track: Track, recording: Recording) -> tu
     if abs((track.sample_count or 0) - recording.sample_count) <= 2 and abs(offset_s) < _OFFSET_ERROR_S:
         return annotations, False  # the annotated audio in another format
     repair = f"The annotations were shifted by {offset_s:+.3f} s to fit this copy of the recording."
-    return replace(annotations.shifted(offset_s), repairs=(*annotations.repairs, repair)), True
+    fitted = replace(annotations.shifted(offset_s), repairs=(*annotations.repairs, repair))
+    if fitted.given and track.times_from_start:
+        # Where the annotated part was cut from a longer recording, the music goes on beside it without labels.
+        end_s, beside = offset_s + (track.sample_count or 0) / RATE_HZ, []
+        if track.start_s and offset_s > 0:
+            beside.append((0.0, offset_s, "before the annotated part"))
+        if track.end_s is not None and end_s < recording.duration_s:
+            beside.append((end_s, recording.duration_s + 1, "after the annotated part"))
+        fitted = replace(fitted, given=_with_masks(fitted.given, np.array(beside, SPAN)))
+    return fitted, True
 
 
 def _find_notes(job: Job, annotations: _Annotations, recording: Recording | None) -> Alignment:
@@ -132,8 +152,7 @@ def _find_notes(job: Job, annotations: _Annotations, recording: Recording | None
 
     if source == LabelSource.REFINED and given and recording:
         found = aligner.refine_notes(given.notes, recording)
-        masked = np.sort(np.concatenate([given.masked, found.masked]), order="start")
-        found = replace(found, masked=masked, repairs=given.repairs + found.repairs)
+        found = replace(_with_masks(found, given.masked), repairs=given.repairs + found.repairs)
     elif source == LabelSource.MEASURES and score and measures:
         found = aligner.align_by_measures(score, measures, track.transposition or 0)
     elif source == LabelSource.PUBLISHED and given:
@@ -171,10 +190,14 @@ def _check_extent(notes: np.ndarray, track: Track, recording: Recording) -> None
             f"{name}: no note lies in the part of {recording.name} that is used; times count from the file's start"
         )
     if np.mean(notes["start"] > recording.duration_s + 1) > 0.02:
-        raise AlignmentError(
-            f"{name}: runs to {notes['start'].max():.1f} s, but {recording.name} ends at {recording.duration_s:.1f} s; "
-            "the audio is cut off, or they do not belong together"
-        )
+        raise _past_the_end(name, notes["start"].max(), recording.name, recording.duration_s)
+
+
+def _past_the_end(path: Path, last_s: float, audio: Path | str, duration_s: float) -> AlignmentError:
+    return AlignmentError(
+        f"{path}: runs to {last_s:.1f} s, but {audio} ends at {duration_s:.1f} s; "
+        "the audio is cut off, or they do not belong together"
+    )
 
 
 def _mask_unlabelled_ends(found: Alignment, landmarks: np.ndarray, duration_s: float) -> Alignment:
@@ -186,9 +209,11 @@ def _mask_unlabelled_ends(found: Alignment, landmarks: np.ndarray, duration_s: f
         ends.append((0.0, first_s, "before the first note"))
     if np.count_nonzero(sounds_s > last_s + _RING_OUT_S) > 2:
         ends.append((last_s, duration_s + 1, "after the last note"))
-    if not ends:
-        return found
-    return replace(found, masked=np.sort(np.concatenate([found.masked, np.array(ends, SPAN)]), order="start"))
+    return _with_masks(found, np.array(ends, SPAN))
+
+
+def _with_masks(found: Alignment, spans: np.ndarray) -> Alignment:
+    return replace(found, masked=np.sort(np.concatenate([found.masked, spans]), order="start")) if len(spans) else found
 
 
 def _each_table(found: Alignment, change: Callable[[np.ndarray], np.ndarray]) -> Alignment:
@@ -199,6 +224,13 @@ def _shifted(rows: np.ndarray, by_s: float) -> np.ndarray:
     rows = rows.copy()
     rows["start"] += by_s
     rows["end"] += by_s
+    return rows
+
+
+def _to_microseconds(rows: np.ndarray) -> np.ndarray:
+    """The last bits of computed times can differ between processes, and equal builds must give equal bytes."""
+    rows = rows.copy()
+    rows["start"], rows["end"] = rows["start"].round(6), rows["end"].round(6)
     return rows
 
 

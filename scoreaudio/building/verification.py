@@ -59,8 +59,11 @@ def verify(out: Path | str) -> Verification:
     return Verification(out, len(ok), tuple(faults), (*warnings, *_shared_works(out, ok)))
 
 
-def check_shard(path: Path, shard: Shard) -> None:
-    """Raise `DatasetError` unless the arrays are as they were written, and the frame labels follow from the notes."""
+def check_shard(path: Path, shard: Shard, *, features: bool = True) -> None:
+    """Raise `DatasetError` unless the arrays are as they were written, and the frame labels follow from the notes.
+
+    Without `features`, the HCQT is not read.
+    """
 
     def fault(cause: str) -> DatasetError:
         return DatasetError(f"{path}: {cause}; delete it and build again")
@@ -72,7 +75,8 @@ def check_shard(path: Path, shard: Shard) -> None:
             if name in file and file[name].shape != (shard.frames, *row_shape):
                 raise fault(f"`{name}` has the shape {file[name].shape}, but the audio has {shard.frames} frames")
         for name in [*_TABLES, *_FRAME_SHAPES]:
-            if (name != "hcqt" or shard.has_features) and _crc32(file[name]) != file[name].attrs.get("crc32"):
+            wanted = name != "hcqt" or (features and shard.has_features)
+            if wanted and _crc32(file[name]) != file[name].attrs.get("crc32"):
                 raise fault(f"`{name}` has changed since it was written")
         for name, expected in frame_arrays(shard).items():
             if not np.array_equal(file[name], expected):

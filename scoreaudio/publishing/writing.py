@@ -10,6 +10,7 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
+from scoreaudio.building.verification import check_shard
 from scoreaudio.errors import DatasetError
 from scoreaudio.files import written_whole
 from scoreaudio.manifest import read_manifest, shard_path
@@ -59,7 +60,8 @@ def publish(
             checksums.append(f"{hashlib.sha256(data).hexdigest()}  {member}\n")
 
         for track_id in tqdm(ids, desc="Publishing", unit="track", disable=None):
-            shard = read_shard(shard_path(folder, track_id))
+            shard = read_shard(path := shard_path(folder, track_id))
+            check_shard(path, shard, features=False)
             entries.append(_entry(shard, licence, citation))
             for kind, text in _track_files(shard):
                 kinds.add(kind)

@@ -12,10 +12,12 @@ from small_corpus import arrays, make_corpus, make_pair, ready_row, ready_track,
 from scoreaudio.alignment.result import Alignment
 from scoreaudio.audio import open_recording
 from scoreaudio.building import build, verify
+from scoreaudio.errors import DatasetError
 from scoreaudio.files import sha256_of
 from scoreaudio.hcqt import hcqt
 from scoreaudio.manifest import read_manifest
 from scoreaudio.note_files import read_notes, write_notes
+from scoreaudio.publishing import publish
 from scoreaudio.records import SPAN
 from scoreaudio.shard import read_shard
 from scoreaudio.timebase import RATE_HZ
@@ -158,6 +160,15 @@ def test_a_corrected_measure_file_redoes_only_its_track(played, tmp_path):
     assert arrays(tmp_path / "parallel") == arrays(tmp_path / "out")
 
 
+def test_rounding_noise_in_the_aligner_does_not_reach_the_shard(played, tmp_path, monkeypatch):
+    table = write_pairs(tmp_path / "pairs.csv", [{"score": "a.mid", "audio": "a.wav"}])
+    monkeypatch.setattr("scoreaudio.alignment.align_score", lambda *_: Alignment(played))
+    build(table, out=tmp_path / "first", features=False)
+    played["end"] = np.nextafter(played["end"], np.inf)
+    build(table, out=tmp_path / "second", features=False)
+    assert arrays(tmp_path / "first") == arrays(tmp_path / "second")
+
+
 def test_rough_notes_are_refined(played, tmp_path):
     rough = played.copy()
     for edge in "start", "end":
@@ -231,3 +242,41 @@ def test_the_manuals_examples(tmp_path, monkeypatch):
     )
     assert read_manifest("tracks-out")[0].audio == str(tmp_path / "fugue.wav")
     assert (verify("tracks-out").checked, verify("tracks-out").faults) == (2, ())
+
+
+@pytest.mark.parametrize("column", ["chords", "keys"])
+def test_spans_of_a_longer_recording_fail_the_track(tmp_path, column):
+    make_pair(tmp_path, "a", 0)
+    (tmp_path / "a.lab").write_text("0 30 C:maj\n30 60 G:maj\n")
+    pairs = write_pairs(tmp_path / "pairs.csv", [ready_row("a", **{column: "a.lab"})])
+    assert "a.lab: runs to 30.0 s, but" in build(pairs, out=tmp_path / "out").failed[0].message
+
+
+def test_an_excerpts_measures_must_fit_the_whole_file(tmp_path):
+    make_pair(tmp_path, "a", 0, seconds=8)
+    (tmp_path / "bars.csv").write_text("start;measure\n500;1\n2500;2\n4500;3\n6500;4\n")
+    pairs = write_pairs(
+        tmp_path / "pairs.csv", [{"score": "a.mid", "audio": "a.wav", "measures": "bars.csv", "end": 7}]
+    )
+    assert "are they seconds" in build(pairs, out=tmp_path / "out").failed[0].message
+
+
+@pytest.mark.parametrize("lead_s", [1.5, -1.5])
+def test_music_that_another_copy_brings_into_an_excerpt_is_masked(tmp_path, lead_s):
+    make_pair(tmp_path, "a", 0, seconds=20)
+    build(write_pairs(tmp_path / "pairs.csv", [ready_row("a", start=4, end=16)]), out=tmp_path / "out", features=False)
+    publish(tmp_path / "out", tmp_path / "a.zip")
+    samples, lead = soundfile.read(tmp_path / "a.wav")[0], round(lead_s * RATE_HZ)
+    soundfile.write(tmp_path / "a.wav", np.pad(samples, (max(lead, 0), 0))[max(-lead, 0) :], RATE_HZ)
+    assert build(tmp_path / "a.zip", tmp_path, out=tmp_path / "again", features=False).built == ("a",)
+    masked = read_shard(tmp_path / "again/a.h5").alignment.masked
+    np.testing.assert_allclose(masked[["start", "end"]].tolist(), [(0, 1.5) if lead > 0 else (10.5, 12)], atol=0.1)
+
+
+def test_damaged_notes_are_not_published(tmp_path):
+    build(make_corpus(tmp_path, "a"), out=tmp_path / "out")
+    with h5py.File(tmp_path / "out/a.h5", "r+") as file:
+        file["notes"][0] = file["notes"][1]
+    with pytest.raises(DatasetError, match=r"a\.h5: `notes` has changed"):
+        publish(tmp_path / "out", tmp_path / "a.zip")
+    assert not (tmp_path / "a.zip").exists()
