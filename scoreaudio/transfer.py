@@ -16,6 +16,7 @@ RETRY_PAUSES_S = (0, 1, 2, 5, 15, 30)  # before each attempt, counted anew whene
 _TIMEOUT_S = 60
 _LONGEST_ASKED_PAUSE_S = 120
 _PASSING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+_BAD_ADDRESS = (requests.exceptions.MissingSchema, requests.exceptions.InvalidSchema, requests.exceptions.InvalidURL)
 
 
 def fetch(download: Download, path: Path) -> None:
@@ -47,6 +48,8 @@ def _complete(download: Download, path: Path) -> None:
                 if _append(download, path, bar):
                     return
                 cause = "the connection was cut"
+            except _BAD_ADDRESS as error:
+                raise DatasetError(f"{download.url}: is not an http or https address") from error
             except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
                 cause = str(error)
             size_bytes = path.stat().st_size

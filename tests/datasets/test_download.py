@@ -238,3 +238,8 @@ def test_the_command_shows_size_and_licence_first_and_uses_a_mirror(server, tmp_
 
     done = CliRunner().invoke(main, ["download", "swd", str(tmp_path), "--mirror", f"{server.url}/mirror/"])
     assert (done.exit_code, tree(tmp_path)) == (0, FILES)
+
+
+def test_a_mirror_that_is_no_address_is_refused_without_retries(server, tmp_path):
+    with pytest.raises(DatasetError, match=r"^my/folder/data\.zip: is not an http or https address"):
+        scoreaudio.download(served(server), tmp_path, mirror="my/folder")
