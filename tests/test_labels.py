@@ -3,6 +3,7 @@ import pytest
 from doc_examples import python_blocks
 
 from scoreaudio.labels import frame_labels, valid_frames
+from scoreaudio.note_files import read_notes
 from scoreaudio.records import SPAN, make_notes
 
 FRAME_S = 384 / 22050
@@ -46,3 +47,10 @@ def test_the_example_in_the_manual_puts_label_and_feature_on_one_pitch():
     assert round(names["tuning_cents"]) == 12
     assert names["features"].shape == (115, 216, 5)
     assert names["features"][50, :, 0].argmax() == 3 * names["pitch"][50].argmax() + 1
+
+
+def test_the_authors_labels_lack_only_the_releases_first_note(real_data):
+    """Their own copy of the note table has no header, and their notebook takes its first row for one."""
+    published = np.load(real_data / "paper/labels-D911-02_HU33.npz")
+    notes = read_notes(real_data / "datasets/swd/02_Annotations/ann_audio_note/Schubert_D911-02_HU33.csv")
+    np.testing.assert_array_equal(frame_labels(notes[1:], len(published["pitch"]))[0], published["pitch"])
