@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -136,4 +137,8 @@ def _path(cell: str, folder: Path) -> Path:
         cell = cell[1:-1]
     if "\\" in cell and not os.path.exists(folder / cell):  # noqa: PTH110
         cell = cell.replace("\\", "/")  # typed on Windows
-    return folder / os.path.expanduser(cell)  # noqa: PTH111
+    cell = os.path.expanduser(cell)  # noqa: PTH111
+    if not cell.isascii():  # macOS stores accents apart from their letters, and pasting brings no-break spaces
+        alike = (unicodedata.normalize(form, cell) for form in ("NFC", "NFD", "NFKC", "NFKD"))
+        cell = next((name for name in (cell, *alike) if os.path.exists(folder / name)), cell)  # noqa: PTH110
+    return folder / cell

@@ -103,3 +103,12 @@ def test_a_garbled_table_is_read_or_refused(tmp_path):
         except TableError:
             refused += 1
     assert 0 < refused < 200
+
+
+@pytest.mark.parametrize(
+    ("stored", "typed"),
+    [("e\u0301 a.wav", "\xe9 a.wav"), ("\xe9 a.wav", "e\u0301 a.wav"), ("\xe9 a.wav", "\xe9\xa0a.wav")],
+)
+def test_a_name_that_looks_the_same_is_found(tmp_path, stored, typed):
+    (tmp_path / stored).touch()
+    assert tracks_in(tmp_path, f"score,audio\na.mid,{typed}\n")[0].audio[0].samefile(tmp_path / stored)
