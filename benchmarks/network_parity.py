@@ -50,7 +50,7 @@ def main() -> None:
             differences.append((largest, abs(our_f - their_f)))
     outputs, f_measures = np.transpose(differences)
     print(f"F differs by {f_measures.mean():.4f} on average, and by {f_measures.max():.4f} at most")
-    sys.exit(0 if outputs.max() <= 0.002 and f_measures.mean() <= 0.005 else "parity does not hold")
+    sys.exit(0 if outputs.max() <= 0.002 and f_measures.max() <= 0.005 else "parity does not hold")
 
 
 if __name__ == "__main__":

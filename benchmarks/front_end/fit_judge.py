@@ -10,7 +10,9 @@ import torch
 from instruments import coloured_noise, recorded
 from music import random_clip
 
-from scoreaudio.alignment import following, judging
+from scoreaudio.alignment import judging
+from scoreaudio.alignment.concluding import gathered
+from scoreaudio.alignment.following import passage_of
 from scoreaudio.alignment.legs import Route, legs_of
 from scoreaudio.alignment.search import STEP_S, search
 from scoreaudio.alignment.way import listen
@@ -88,9 +90,7 @@ def examples(seed, fonts):
     legs = legs_of(search(eager, route.chain, 0), route, listening.heard.frames)
     if not legs:
         return None
-    notes, covered = following.gathered(
-        [following.passage_of(listening, route, leg, 0, None) for leg in legs], listening
-    )
+    notes, covered = gathered(listening, [passage_of(listening, route, leg, 0, None) for leg in legs])
     of_steps, of_notes = judging.agreement(listening.heard, listening.chroma, notes, covered)
 
     apart_s = np.abs(notes["start"][:, None] - played["start"]) + 1e3 * (notes["pitch"][:, None] != played["pitch"])
@@ -129,7 +129,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("fonts", type=Path, nargs="+", help="General MIDI sound fonts")
     parser.add_argument("-o", "--out", type=Path, required=True)
-    parser.add_argument("--pieces", type=int, default=1000)
+    parser.add_argument("--pieces", type=int, default=800)
     args = parser.parse_args()
     rows = filter(None, (examples(seed, args.fonts) for seed in range(args.pieces)))
     of_steps, sound, of_notes, right = map(np.concatenate, zip(*rows, strict=True))

@@ -17,8 +17,7 @@ _FULL = 0.99
 _NEAR_S = 0.3
 _NEAR_BARS = 0.4
 _ENOUGH_HEARD = 0.3  # share of rows at which the recording must have been followed, for it to have a say
-_AGREE_IF_COUNTS_FIT = 0.5
-_AGREE_OTHERWISE = 0.9
+_MISSED_SHARE = 0.1  # of the rows of a file whose count differs; they must be isolated ones
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,7 @@ class Anchors:
     time_s: np.ndarray
     counts_fit: bool  # the rows reach from the first bar to the last
     strays: int  # rows that name no bar
+    closes: bool  # the last row has the number after the last bar's
 
     @property
     def place(self) -> np.ndarray:
@@ -77,31 +77,36 @@ def fit_measures(
                 return reading, 0.0
         raise _misfit(measures, score, route[orders[0]])
 
-    def agreement(reading: Anchors) -> tuple[int, float]:
+    def misses_s(reading: Anchors) -> tuple[np.ndarray, np.ndarray]:
         row, miss_s = heard.locate(route[reading.place], reading.fraction, reading.time_s)
-        near = miss_s < np.maximum(_NEAR_S, _NEAR_BARS * (heard.end_s - heard.start_s)[row])
+        return miss_s, miss_s < np.maximum(_NEAR_S, _NEAR_BARS * (heard.end_s - heard.start_s)[row])
+
+    def merit(reading: Anchors) -> tuple[int, float]:
+        miss_s, near = misses_s(reading)
         return int(near.sum()), float(np.exp(-miss_s / _NEAR_S).sum()) + 1e-3 * reading.counts_fit
 
-    best = max(readings, key=agreement)
-    agreeing = agreement(best)[0]
-    needed = _AGREE_IF_COUNTS_FIT if best.counts_fit else _AGREE_OTHERWISE
-    if agreeing >= min(needed * followed.sum(), followed.sum() - 1) and agreeing >= 2 and best.strays <= 1:
-        return best, agreeing / len(followed)
-    if any(reading.counts_fit for reading in readings):
-        raise AlignmentError(
-            f"{measures.path}: has the right number of bars for {score.path}, but only {agreeing} of its "
-            f"{len(followed)} rows lie where those bars are heard; was it made for another copy of the recording?"
-        )
-    raise _misfit(measures, score, route[orders[0]])
+    best = max(readings, key=merit)
+    near = misses_s(best)[1]
+    missed = ~near & followed[np.isin(measures.time_s, best.time_s)]
+    # A last row that lies where the last bar begins is one bar too many, and not the end of the music.
+    surplus = best.closes and best.time_s[-1] < heard.start_s[-1] + _NEAR_S
+    if best.counts_fit and not surplus:
+        fits = missed.sum() <= near.sum()
+    else:
+        fits = best.strays <= 1 and not surplus and missed.sum() <= max(1, _MISSED_SHARE * len(near))
+        fits &= near.sum() >= 2 and not (missed[1:] & missed[:-1]).any()
+    if not fits:
+        raise _misfit(measures, score, route[orders[0]])
+    return best, near.sum() / len(followed)
 
 
 def _misfit(measures: Measures, score: Score, order: np.ndarray) -> AlignmentError:
     bars = 1 + np.count_nonzero(np.diff(np.floor(measures.number)))
     printed = len(score.written_bars)
     return AlignmentError(
-        f"{measures.path}: has {bars} bars (numbered {measures.number.min():g} to {measures.number.max():g}), but "
-        f"{score.path} has {len(order)}{f' as played and {printed} as printed' if printed != len(order) else ''}, "
-        "and the numbers do not show which belong together"
+        f"{measures.path}: has {bars} bars (numbered {measures.number.min():g} to {measures.number.max():g}) and "
+        f"{score.path} has {len(order)}{f' as played, {printed} as printed' if printed != len(order) else ''}; "
+        "no way of counting makes its rows fit, so it is for another edition or another copy of the recording"
     )
 
 
@@ -118,7 +123,7 @@ def _readings(measures: Measures, score: Score, route: np.ndarray, order: np.nda
     for joined in {mask.tobytes(): mask for mask in (halves, short & False, halves | inserted, same_number)}.values():
         firsts = np.flatnonzero(~joined)
         groups = [number - first for first in ((0, 1) if short[0] or measures.number[0] < 1 else (1, 0))]
-        for group in (*groups, _following(number, bars["measure"][firsts])):
+        for group in (*groups, _following(number, bars["measure"][firsts]), number - number[0]):
             yield _anchors(measures, order, fill, np.cumsum(~joined) - 1, group, struck)
 
 
@@ -157,4 +162,12 @@ def _anchors(
     index = np.minimum((position + 1e-6).astype(np.int64), len(order) - 1)
     first, last = group_of_bar[struck[[0, -1]]]
     counts_fit = bool(named.all() and group[0] <= first + (size[first] < _FULL) and group[-1] >= last)
-    return Anchors(order, index, (position - index).clip(0), measures.time_s[named], counts_fit, int((~named).sum()))
+    return Anchors(
+        order,
+        index,
+        (position - index).clip(0),
+        measures.time_s[named],
+        counts_fit,
+        int((~named).sum()),
+        bool(closing.any()),
+    )

@@ -19,6 +19,8 @@ _SPANS_STEPS = ((-4, 4), (-14, 0), (0, 14), (-18, 18), (-50, 50))
 _ONSET_REACH_FRAMES = 3
 _TYPICAL_QUANTILE = 0.7
 _STRIKE_STEPS = 7
+_FADING_STEPS = 20
+_FADING = 0.8  # a level that falls by less in `_FADING_STEPS` is noise
 _INAUDIBLE = 3e-4  # of a chord's first power
 
 
@@ -36,18 +38,22 @@ def judge(heard: Heard, chroma: Chroma, notes: np.ndarray, covered: np.ndarray) 
 
 
 def _held_over(match: np.ndarray, chroma: Chroma, notes: np.ndarray) -> np.ndarray:
-    """A held chord fades out of the detector's hearing. While nothing else happens, it matches as when struck."""
-    begun = np.unique(np.r_[step_of(notes["start"], len(match)), len(match)])
+    """Long chords and rests give the detector little to hear. They match as the onset before them did, as long as
+    nothing else is struck and the sound is fading or, in a rest, has faded."""
+    first_steps, last_steps = (step_of(notes[edge], len(match)) for edge in ("start", "end"))
+    sounding = np.cumsum(np.bincount(first_steps, minlength=len(match)) - np.bincount(last_steps, minlength=len(match)))
+    begun = np.unique(np.r_[first_steps, len(match)])
     for first, last in np.c_[begun[:-1], begun[1:]][np.diff(begun) > 2 * _STRIKE_STEPS]:
-        peak, held = chroma.power[first : first + _STRIKE_STEPS].max(), slice(first + _STRIKE_STEPS, last)
-        power = chroma.power[held]
-        fading = (power < 4 * np.minimum.accumulate(power)) & (_INAUDIBLE * peak < power) & (power < peak)
-        fading = np.logical_and.accumulate(fading & ~chroma.struck[held])
-        strike = slice(max(first - _STRIKE_STEPS, 0), held.start)
-        as_struck = match[strike].max()
-        match[first : held.start + fading.sum()] = np.maximum(
-            match[first : held.start + fading.sum()], as_struck * fading[0]
+        held = slice(first + _STRIKE_STEPS, last - 1)
+        peak, power = chroma.power[first : held.start].max(), chroma.power[held]
+        quietest = np.minimum.accumulate(power)
+        ringing = (_INAUDIBLE * peak < power) & (
+            quietest < _FADING * np.pad(quietest, _FADING_STEPS, constant_values=np.inf)[: len(power)]
         )
+        undisturbed = (power < 4 * quietest + _INAUDIBLE * peak) & (power < peak) & ~chroma.struck[held]
+        if length := np.logical_and.accumulate(undisturbed & (ringing | (sounding[held] == 0))).sum():
+            span = match[first : held.start + length + 1]
+            span[:] = np.maximum(span, match[max(first - _STRIKE_STEPS, 0) : held.start].max())
     return match
 
 

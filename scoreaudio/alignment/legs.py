@@ -1,6 +1,6 @@
 """From the coarse search to legs: stretches in which the recording follows the score without a break."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -54,6 +54,12 @@ class Route:
         self.events = events_of(notes["start"], notes["end"])
         self.bar_of_event = np.searchsorted(bars["start"], self.events.time_s[:-1] + 1e-6).clip(1) - 1
         self.chain = chain_of(self.events, self.pitch, note_weights(self.played)[firm], bars["start"], self.shortcuts)
+        if self.fixed:
+            self.chain = replace(self.chain, backward_price=1e9)
+        released_s = np.zeros(len(self.events))
+        np.maximum.at(released_s, self.events.of_note, notes["end"])
+        # Where each event is over: at the next one, or earlier if a rest follows.
+        self.over_s = np.minimum(np.maximum.accumulate(released_s), self.events.time_s[1:])
 
     def orders(self, legs: list[Leg]) -> list[np.ndarray]:
         """Orders of places that a measure file may count through. The first is the one heard, with gaps filled."""
@@ -140,7 +146,7 @@ def _leg(steps: np.ndarray, event: np.ndarray, route: Route, room: tuple[int, in
     frame = np.r_[steps[entered] + 0.5, min(steps[-1] + 1, steps[entered][-1] + _LAST_CHORD_STEPS)] * STEP_FRAMES
     event, bars = event[entered], route.played.bars
     place = route.bar_of_event[event]
-    written_s = route.events.time_s[np.r_[event, event[-1] + 1]]
+    written_s = np.r_[route.events.time_s[event], max(route.over_s[event[-1]], route.events.time_s[event[-1]] + 1e-3)]
 
     kept = np.zeros(len(bars), bool)
     kept[max(place[0] - 1, 0) : max(np.searchsorted(bars["start"], written_s[-1] - 1e-6), place[-1] + 1)] = True

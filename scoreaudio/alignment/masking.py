@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from scoreaudio.alignment.bands import FRAME_S
-from scoreaudio.alignment.detector import Heard
 from scoreaudio.alignment.events import runs_of
 from scoreaudio.alignment.judging import Verdict, step_of
 from scoreaudio.alignment.search import STEP_S, Chroma
@@ -18,8 +17,9 @@ _SURE_MISMATCH = 0.2  # a masked stretch falls to this probability of matching f
 _MISMATCH = 0.55  # ...and reaches as far as it stays below this one
 _SHORTEST_S = 0.5
 _SILENT_POWER = 1e-3  # of the music's mean power
-_PAUSE_POWER = 1e-4
-_PAUSE_S = 1.5
+_PAUSE_POWER = 1e-3  # of the loudest of the `_BEFORE_STEPS` steps before
+_BEFORE_STEPS = 28
+_PAUSE_S = 0.5
 _RINGING_S = 3.0
 _WORST_STEPS = 60
 _TRUST_SPAN_S = 300.0
@@ -51,10 +51,11 @@ def unaccounted(chroma: Chroma, covered: np.ndarray) -> np.ndarray:
     return flags
 
 
-def end_at_pauses(notes: np.ndarray, heard: Heard) -> None:
-    """Stop notes at a long silence that the score does not have, such as one between two sections."""
-    silent = runs_of(heard.power < _PAUSE_POWER * heard.power.mean()) * FRAME_S
-    pause_s = np.r_[silent[silent[:, 1] - silent[:, 0] > _PAUSE_S, 0], np.inf]
+def end_at_pauses(notes: np.ndarray, chroma: Chroma) -> None:
+    """Stop notes where the sound stops for a while, as after a fermata or between two sections."""
+    before = np.lib.stride_tricks.sliding_window_view(np.pad(chroma.power, (_BEFORE_STEPS, 0)), _BEFORE_STEPS + 1)
+    silent_s = runs_of(chroma.power < _PAUSE_POWER * before.max(axis=1)) * STEP_S
+    pause_s = np.r_[silent_s[silent_s[:, 1] - silent_s[:, 0] > _PAUSE_S, 0], np.inf]
     notes["end"] = np.minimum(notes["end"], pause_s[np.searchsorted(pause_s, notes["start"] + 0.1)])
 
 

@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from scoreaudio.alignment.bands import FRAME_S
+from scoreaudio.alignment.concluding import concluded
 from scoreaudio.alignment.detector import CHANCE, detector_rows
-from scoreaudio.alignment.following import concluded
 from scoreaudio.alignment.judging import step_of
 from scoreaudio.alignment.legs import Leg
 from scoreaudio.alignment.passage import time_leg
@@ -35,7 +35,7 @@ def refine_notes(notes: np.ndarray, recording: Recording) -> Alignment:
         played = PlayedScore(notes, np.zeros(len(notes), np.uint8), np.zeros(0, BAR), np.zeros(0))
         knots_s = np.unique(np.r_[notes["start"], notes["end"].max()])
         leg = Leg(np.zeros(0, np.int64), knots_s, knots_s / FRAME_S, (0, listening.heard.frames))
-        alignment = concluded(listening, [time_leg(listening.heard, played, leg, 0, np.zeros((0, 2)))], 0, breaks=0)
+        alignment = concluded(listening, [time_leg(listening.heard, played, leg, 0, np.zeros((0, 2)))], 0)
         if alignment.trust and alignment.trust >= _LEAST_TRUST:
             return alignment
     raise AlignmentError(f"{recording.name}: does not sound like the notes that were to be refined against it")

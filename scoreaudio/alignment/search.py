@@ -32,7 +32,7 @@ _JUMP_PRICE = 16.0
 _BACKWARD_PRICE = 40.0  # more, since a passage that resembles an earlier one is likelier than an unwritten repeat
 _OFF_BARLINE_PRICE = 4.0
 _EDGE_PRICE = 8.0  # for beginning or ending inside the piece
-_SHORTCUT_PRICE = 0.5
+_SHORTCUT_PRICE = -1.0  # a reward, or a short repeat that was left out could be hurried through instead
 _GUIDE_GAIN = 0.2
 
 _RINGING_EVENTS = 6  # pedal and room keep earlier notes in the air
@@ -82,6 +82,7 @@ class Chain:
     entry_price: np.ndarray  # (states,) for landing here from a jump
     exit_price: np.ndarray  # (states,) for jumping from here
     shortcuts: np.ndarray  # (n, 2) states from and to; to == states stops the piece
+    backward_price: float = _BACKWARD_PRICE
 
 
 def chroma_of(heard: Heard) -> Chroma:
@@ -155,6 +156,7 @@ def search(chroma: Chroma, chain: Chain, transposition: int, guide: np.ndarray |
             chroma.aside[steps],
             entry,
             leaving,
+            chain.backward_price,
             shortcuts,
             guide[steps] - low,
             low == 0,
@@ -214,6 +216,7 @@ def _advance(
     aside_gain: np.ndarray,
     entry_price: np.ndarray,
     exit_price: np.ndarray,
+    backward_price: float,
     shortcuts: np.ndarray,
     guide: np.ndarray,
     from_start: bool,
@@ -250,7 +253,7 @@ def _advance(
                 best, code = was_on[index + 1] - skip, np.uint8(2)
             if was_on[index] - skip - skip > best:
                 best, code = was_on[index] - skip - skip, np.uint8(3)
-            landing = jump - entry_price[state] - np.float32(_BACKWARD_PRICE) * np.float32(np.int32(state) <= behind)
+            landing = jump - entry_price[state] - np.float32(backward_price) * np.float32(np.int32(state) <= behind)
             if landing > best:
                 best, code = landing, np.uint8(_JUMP)
             if was_aside[index + 2] - switch > best:

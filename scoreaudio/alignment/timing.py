@@ -19,6 +19,8 @@ _EDGE_SPREAD = 0.5  # the first and last events may be cut off or held
 _SOFT_FRAMES = 1.5  # added to durations, so that very short ones are not held to a ratio
 _ANCHOR_SPREAD_FRAMES = 4.0
 _ANCHOR_FLOOR = 0.05  # the likelihood of any frame far from an annotation: a mistyped row pulls no harder than this
+_RESTRIKE_FRAMES = 6
+_RESTRIKE_PRICE = 4.0  # for each pitch that is struck again sooner
 _SURE_FRAMES = 5
 
 # What the detector's outputs are worth, by byte. An unheard note costs little, since notes fade and hide one another.
@@ -55,6 +57,8 @@ def time_notes(heard: Heard, events: Events, row: np.ndarray, weight: np.ndarray
     onset, sound = templates(events, row, weight, PITCHES)
     none = np.zeros((1, PITCHES), np.float32)
     onset, change = np.r_[onset, none], np.diff(sound, axis=0, prepend=none, append=none)
+    # One stroke cannot serve two events, however well it fits both.
+    restruck = np.exp(-_RESTRIKE_PRICE * np.minimum(np.vecdot(onset[:-1], onset[1:]), 8).astype(np.float64))
     heard_onset, heard_sound = heard.onset.view(np.uint8), heard.sound.view(np.uint8)
 
     frame, slack = hints.guess, hints.slack
@@ -65,7 +69,7 @@ def time_notes(heard: Heard, events: Events, row: np.ndarray, weight: np.ndarray
         _weigh(heard_onset, heard_sound, onset, change, hints.anchor, low, bounds, chance)
         spreads = np.full(len(events), spread)
         spreads[[0, -1]] = _EDGE_SPREAD
-        _forward_backward(chance, low, bounds, _expected_frames(events.time_s, frame, tempo_events), spreads)
+        _forward_backward(chance, low, bounds, _expected_frames(events.time_s, frame, tempo_events), spreads, restruck)
         frame, slack = _medians(chance, low, bounds), slack / 4
     note_frame, sureness = np.empty((2, len(row)))
     _time_each_note(heard_onset, chance, low, bounds, events.of_note, row, note_frame, sureness)
@@ -154,7 +158,12 @@ def _weigh(
 
 @numba.njit(cache=True, fastmath=True)
 def _forward_backward(
-    chance: np.ndarray, low: np.ndarray, bounds: np.ndarray, expected: np.ndarray, spreads: np.ndarray
+    chance: np.ndarray,
+    low: np.ndarray,
+    bounds: np.ndarray,
+    expected: np.ndarray,
+    spreads: np.ndarray,
+    restruck: np.ndarray,
 ) -> None:
     """Turn likelihoods into posteriors, in place."""
     count, forward = len(low), chance.copy()
@@ -171,6 +180,8 @@ def _forward_backward(
             frames = low[event + 1] - low[event] - (there - here) + 1 + index
             z = (logs[max(frames, 0)] - centre) / spreads[event]
             prior[index] = (frames >= 0) / ((3 + z * z) * (3 + z * z) * (abs(frames) + _SOFT_FRAMES))
+            if frames < min(_RESTRIKE_FRAMES, 0.4 * expected[event]):
+                prior[index] *= restruck[event]
         total = 0.0
         if ahead:
             target = forward[there:end]

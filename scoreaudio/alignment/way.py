@@ -15,7 +15,9 @@ from scoreaudio.tuning import estimate_tuning_cents
 _SHIFTS = np.arange(-6, 6)
 _PROBES = 5
 _PROBE_STEPS = 112
+_PROBE_CELLS = 10**9  # about a second's work
 _CLEAR_PROBE_GAIN = 30.0
+_MOST_CONTENDERS = 3
 _WRITTEN_KEY_MARGIN = 1.05  # where a passage returns in another key, the written key is the likelier reading
 _NEAR_OCTAVE_MARGIN = 1.15
 _CLOSE_GAIN = 0.17  # for each step on the score; below it the recording is murky or the score a reduction
@@ -55,6 +57,7 @@ def find_way(listening: Listening, route: Route, transposition: int | None) -> W
         chroma = replace(listening.chroma, aside=leniency * listening.chroma.aside)
         shifts = _likely_shifts(chroma, route) if transposition is None else [transposition]
         paths = {shift: search(chroma, route.chain, shift) for shift in shifts}
+        paths = paths or {0: Path(np.full(len(chroma), ASIDE), np.zeros(len(chroma), bool), 0.0)}
         shift = max(paths, key=lambda shift: paths[shift].gain * (_WRITTEN_KEY_MARGIN if shift == 0 else 1))
         path = paths[shift]
         on = np.count_nonzero(path.event != ASIDE)
@@ -69,14 +72,19 @@ def find_way(listening: Listening, route: Route, transposition: int | None) -> W
 
 
 def _likely_shifts(chroma: Chroma, route: Route) -> list[int]:
-    """Samples of a longer recording rule out most shifts at a fraction of the cost."""
+    """Samples of a longer recording rule out most shifts at a fraction of the cost. They may rule out all."""
     musical = np.flatnonzero(chroma.musical)
-    if len(musical) <= _PROBES * _PROBE_STEPS:
-        return _SHIFTS.tolist()
-    firsts = ((np.arange(_PROBES) + 0.5) / _PROBES * len(musical) - _PROBE_STEPS / 2).astype(int)
-    probe = chroma[musical[(firsts[:, None] + np.arange(_PROBE_STEPS)).ravel()]]
-    gains = np.array([search(probe, route.chain, shift).gain for shift in _SHIFTS.tolist()])
-    return _SHIFTS[gains >= (gains.max() / 2 if gains.max() > _CLEAR_PROBE_GAIN else -np.inf)].tolist()
+    affordable = _PROBE_CELLS // (len(_SHIFTS) * len(route.events) * _PROBE_STEPS)
+    for probes in _PROBES, max(affordable, 2 * _PROBES):
+        if len(musical) <= probes * _PROBE_STEPS:
+            return _SHIFTS.tolist()
+        firsts = ((np.arange(probes) + 0.5) / probes * len(musical) - _PROBE_STEPS / 2).astype(int)
+        probe = chroma[musical[(firsts[:, None] + np.arange(_PROBE_STEPS)).ravel()]]
+        gains = np.array([search(probe, route.chain, shift).gain for shift in _SHIFTS.tolist()])
+        contenders = _SHIFTS[gains >= gains.max() / 2]
+        if gains.max() > _CLEAR_PROBE_GAIN and len(contenders) <= _MOST_CONTENDERS:
+            return contenders.tolist()
+    return []
 
 
 def _in_best_octave(heard: Heard, route: Route, path: Path, shift: int) -> int:
@@ -95,6 +103,8 @@ def _in_best_octave(heard: Heard, route: Route, path: Path, shift: int) -> int:
 
 def better_tuning_cents(listening: Listening, route: Route, way: Way, settings: AlignSettings) -> float | None:
     """Another tuning to listen with, if the first estimate was misled."""
+    if settings.tuning_cents is not None:
+        return None
     cents = listening.tuning_cents
     if settings.transposition is not None and abs(cents) > _WRAP_CENTS:
         # Near a quarter tone the estimate may have chosen the other semitone than the given transposition.

@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from scoreaudio.cli._options import method_option
+
 _FILE = click.Path(path_type=Path)
 
 
@@ -20,13 +22,7 @@ _FILE = click.Path(path_type=Path)
     show_default=True,
     help="auto, written, all, none, or an answer for each repeat in playing order, such as yes,no.",
 )
-@click.option(
-    "--method",
-    type=click.Choice(["scoreaudio", "synctoolbox"]),
-    default="scoreaudio",
-    show_default=True,
-    help="The aligner; synctoolbox is the paper's procedure.",
-)
+@method_option
 @click.option("--picture", type=_FILE, help="Also draw the labels over the spectrogram (.png, .jpg).")
 @click.option("--sonification", type=_FILE, help="Also write the recording in one ear and the labels in the other.")
 def align(score: Path, audio: Path, out: Path, **options: Any) -> None:

@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from scoreaudio.cli._options import method_option
+
 
 def _own_copies(
     _context: click.Context, _option: click.Parameter, values: tuple[str, ...]
@@ -26,13 +28,7 @@ def _own_copies(
 @click.option("--labels", type=click.Choice(["published", "aligned"]), help="Which labels, where both are possible.")
 @click.option("--features/--no-features", default=True, help="Whether to store the HCQT.  [default: features]")
 @click.option("--hop", "hop_samples", type=int, default=384, show_default=True, help="Samples per frame at 22050 Hz.")
-@click.option(
-    "--method",
-    type=click.Choice(["scoreaudio", "synctoolbox"]),
-    default="scoreaudio",
-    show_default=True,
-    help="The aligner; synctoolbox is the paper's procedure.",
-)
+@method_option
 @click.option("--split", metavar="NAME", help="One of a dataset's splits; `scoreaudio datasets` lists them.")
 @click.option("--pedal/--no-pedal", default=None, help="Whether notes last while the sustain pedal holds them (smd).")
 @click.option(

@@ -82,6 +82,26 @@ def test_another_count_of_bars_is_refused_with_both_counts(score, truth, count):
         align_by_measures(score, annotations)
 
 
+@pytest.mark.parametrize("rows", [[*range(9), 10, 11], [*range(9), 8.5, 9, 10, 11]], ids=["forgotten", "surplus"])
+def test_one_row_too_few_or_too_many_is_refused(score, truth, rows):
+    annotations = measures(np.interp(rows, range(12), bar_starts_s(truth)), range(1, len(rows) + 1))
+
+    with pytest.raises(AlignmentError, match=rf"has {len(rows)} bars .* has 12"):
+        align_score(score, recording_of(truth), annotations)
+
+
+@pytest.mark.parametrize("first", [1, 101])
+def test_numbers_may_start_anywhere_and_close_with_the_next_bar(score, truth, first):
+    annotations = measures([*bar_starts_s(truth), truth["end"].max()], range(first, first + 13))
+
+    assert share_found(truth, align_score(score, recording_of(truth), annotations).notes) > 0.97
+
+
+def test_a_wrong_recording_is_not_blamed_on_the_measure_file(score, other_music):
+    with pytest.raises(AlignmentError, match="another piece"):
+        align_score(score, recording_of(other_music), measures(bar_starts_s(other_music), range(1, 6)))
+
+
 def test_a_file_for_another_copy_of_the_recording_is_refused(score, truth):
     with pytest.raises(AlignmentError, match="another copy"):
         align_score(score, recording_of(truth), measures(bar_starts_s(truth) * 0.6 + 9, range(1, 13)))

@@ -26,7 +26,9 @@ def test_the_compiled_network_equals_its_plain_definition(truth):
     heard = hear(recording, 7.0)
     levels = bands.reference_levels(heard.power)
     features = bands.log_magnitudes(recording, 7.0, levels, -REACH_FRAMES, heard.frames // bands.STRIDE_FRAMES + 2)
-    wanted = plain_network(bands.as_cells(features))[REACH_FRAMES:][: heard.frames].clip(-127 * LOGIT_STEP, 127 * LOGIT_STEP)
+    wanted = plain_network(bands.as_cells(features))[REACH_FRAMES:][: heard.frames].clip(
+        -127 * LOGIT_STEP, 127 * LOGIT_STEP
+    )
 
     assert np.abs(np.stack([heard.onset, heard.sound], axis=2) * LOGIT_STEP - wanted).max() < 0.07
 

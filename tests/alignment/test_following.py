@@ -7,6 +7,7 @@ from made_up import later, noise, perform, recording_of, share_found, share_mask
 from scoreaudio.alignment import AlignSettings, align_score, search
 from scoreaudio.audio import Recording
 from scoreaudio.errors import AlignmentError
+from scoreaudio.score import read_score
 from scoreaudio.synthesis import synthesize
 from scoreaudio.timebase import RATE_HZ
 
@@ -130,12 +131,13 @@ def test_bars_from_another_edition_are_masked_and_named(score, truth):
     assert found.trust < 0.7
 
 
-def test_notes_do_not_sound_through_a_long_pause(score, truth):
+@pytest.mark.parametrize("pause_s", [1.2, 6])
+def test_notes_do_not_sound_through_a_pause(score, truth, pause_s):
     at_s = truth["start"][truth["measure"] == 7][0]
-    first, second = truth[truth["measure"] < 7], later(truth[truth["measure"] >= 7], 6)
+    first, second = truth[truth["measure"] < 7], later(truth[truth["measure"] >= 7], pause_s)
     notes = align_score(score, recording_of(np.r_[first, second])).notes
 
-    assert not ((notes["start"] < at_s + 5) & (notes["end"] > at_s + 1)).any()
+    assert not ((notes["start"] < at_s + pause_s - 0.1) & (notes["end"] > at_s + 0.3)).any()
     assert share_found(second, notes) > 0.97
 
 
@@ -145,6 +147,36 @@ def test_another_recording_is_refused_with_both_names(score, other_music, sound)
 
     with pytest.raises(AlignmentError, match=r"take\.wav: does not sound like .*piece\.krn"):
         align_score(score, recording_of(part))
+
+
+def test_repeated_notes_get_one_onset_each(tmp_path):
+    (tmp_path / "drum.krn").write_text("\n".join(["**kern", "*M4/4", *["4a"] * 24, "*-", ""]))
+    score = read_score(tmp_path / "drum.krn")
+    played = perform(score)
+    played["end"] -= 0.12
+
+    assert share_found(played, align_score(score, recording_of(played)).notes) == 1
+
+
+def test_a_short_repeat_that_is_left_out_is_not_hurried_through(tmp_path):
+    (tmp_path / "chords.krn").write_text("**kern\n*M4/4\n=1\n1C 1cc\n=2\n1C 1cc\n=3:|!\n1D 1a\n=4\n1B 1ee\n==\n*-\n")
+    score = read_score(tmp_path / "chords.krn")
+
+    assert align_score(score, recording_of(perform(score, score.bar_order("none"), seed=3))).bar_runs() == [(1, 4)]
+
+
+def test_fixed_repeats_are_kept_and_the_rest_is_masked(tmp_path):
+    score = write_score(tmp_path / "repeat.krn", 16, barlines={11: ":|!"})
+    found = align_score(score, recording_of(perform(score)), settings=AlignSettings(repeats="none"))
+
+    assert found.bar_runs() == [(1, 16)]
+    assert (found.masked["end"] - found.masked["start"]).sum() > 15
+
+
+def test_last_notes_that_were_not_played_get_no_labels(score, truth):
+    played = truth[truth["start"] < np.unique(truth["start"])[-3]]
+
+    assert len(align_score(score, recording_of(played, silence(2))).notes) == len(played)
 
 
 def test_a_wrong_given_transposition_is_named(score, truth):
