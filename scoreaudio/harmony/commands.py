@@ -40,6 +40,8 @@ def chords(
     vocabularies = [VOCABULARIES[name] for name in _chosen("vocabulary", vocabulary, VOCABULARIES)]
     kinds = _chosen("features", features, FEATURES)
     splits = _chosen("split", split, SPLITS)
+    if len(splits) > 1:
+        raise ScoreAudioError(f"one split is tested at a time; choose {' or '.join(splits)}")
     if split and (train or not source.is_dir()):
         raise ScoreAudioError("a split divides a dataset that is tested against itself; leave it out here")
     if "cnn" in kinds and run is None:

@@ -125,6 +125,7 @@ def test_a_work_in_both_datasets_is_only_tested(tmp_path):
         ({"features": "cqt"}, "no CQT features, since 3 of the 3 tracks have no audio"),
         ({"features": "cnn"}, "name one with --run"),
         ({"features": "score,mfcc"}, "unknown features 'mfcc'"),
+        ({"split": "song,built"}, "one split is tested at a time"),
         ({"split": "neither"}, "each in two performances"),
         ({"split": "built"}, "no track with chords is in the validation split"),
         ({"out": "table.lab"}, r"must end in \.csv"),
