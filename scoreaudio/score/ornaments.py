@@ -51,17 +51,17 @@ def realise_ornaments(notes: list[Note], quarter_s: Mapping[float, float]) -> li
         if bisect_left(onsets, note.onset + note.length - 1e-6) - bisect_left(onsets, note.onset) > 1:
             played.append(note)  # the editor has written it out in hidden notes
         elif note.stroke_quarters:
-            played += _tremolo(note, MAX_NOTES - len(played))
+            played += _tremolo(note, len(played))
         else:
-            played += _trill(note, quarter_s, MAX_NOTES - len(played))
+            played += _trill(note, quarter_s, len(played))
             if note.tie_start:
                 trills_tied_on[note.part, note.pitch] = note.trill_semitones
     return played
 
 
-def _tremolo(note: Note, room: int) -> list[Note]:
+def _tremolo(note: Note, notes_so_far: int) -> list[Note]:
     count = max(1, round(note.length / note.stroke_quarters))
-    check_limit(MAX_NOTES - room + count, MAX_NOTES, "notes")
+    check_limit(notes_so_far + count, MAX_NOTES, "notes")
     length = note.length / count
     first = note.onset - (note.length - length) * (note.alternation == 2)
     step = length * (2 if note.alternation else 1)
@@ -72,11 +72,11 @@ def _tremolo(note: Note, room: int) -> list[Note]:
     ]
 
 
-def _trill(note: Note, quarter_s: Mapping[float, float], room: int) -> list[Note]:
+def _trill(note: Note, quarter_s: Mapping[float, float], notes_so_far: int) -> list[Note]:
     """It starts and ends on the written note, so ties on either side still hold."""
     start_s, end_s = integrate(quarter_s, [note.onset, note.onset + note.length])
     count = 1 + 2 * max(1, int((end_s - start_s) / _TRILL_NOTE_S - 1) // 2)
-    check_limit(MAX_NOTES - room + count, MAX_NOTES, "notes")
+    check_limit(notes_so_far + count, MAX_NOTES, "notes")
     return [
         replace(
             note,
