@@ -1,5 +1,6 @@
 """MusicXML, by part or by time."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -97,6 +98,8 @@ class _Part:
     def __init__(self, sheet: Sheet, entry: Element, voices: dict[tuple[int, str], int], software: str) -> None:
         self.sheet, self.voices = sheet, voices
         self.cues_sound, self.from_sibelius = bool(_SMALL_NOTES_AS_CUES.search(software)), "Sibelius" in software
+        self.from_music21 = "music21" in software
+        self.first_jump_bar = math.inf  # of a D.C. or D.S.
         self.index = len(sheet.instruments)
         sheet.instruments.append(entry.findtext("part-name") or entry.findtext("*/instrument-name") or "")
         self.divisions = 1.0
@@ -238,7 +241,8 @@ class _Part:
             sign, clef_octaves = self.clefs.get(staff, (None, 0))
             doubles_a_staff = sign == "TAB" and any(other != "TAB" for other, _ in self.clefs.values())
             # Pitches under an octave clef are stored as they sound. Sibelius gives that octave a second time.
-            shift = semitones + 12 * (0 if octaves == clef_octaves and not semitones else octaves)
+            given_twice = self.from_sibelius and octaves == clef_octaves and not semitones
+            shift = semitones + 12 * (0 if given_twice else octaves)
             self.shifts[staff] = None if sign == "percussion" or doubles_a_staff else shift
         return self.shifts[staff]
 
@@ -309,9 +313,13 @@ class _Part:
             until = printed.until if printed and mark in JUMPS else None
             self._sign(0 if mark in (Mark.SEGNO, Mark.CODA) else place, Sign(mark, name, until=until))
         if printed and (not heard or printed.mark in JUMPS):
-            self._sign(place, printed)
+            # To music21 a jump lands at the start of the sign's bar, even if the sign was appended after the notes.
+            lands_here = printed.mark is Mark.SEGNO or (printed.mark is Mark.CODA and self.bar > self.first_jump_bar)
+            self._sign(0 if self.from_music21 and lands_here else place, printed)
 
     def _sign(self, place: float, sign: Sign) -> None:
+        if sign.mark in JUMPS:
+            self.first_jump_bar = min(self.first_jump_bar, self.bar)
         self.sheet.signs.append((self.bar, place, sign))
 
 

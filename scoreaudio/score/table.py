@@ -1,4 +1,4 @@
-"""Note tables (CSV) as scores. Their seconds are taken as they are."""
+"""Note tables (CSV) as scores. Their seconds are taken as they are, unless they begin before 0."""
 
 import math
 from pathlib import Path
@@ -15,6 +15,9 @@ _STRAGGLER_S = 0.25
 
 def read_note_table(path: Path) -> Score:
     rows = read_notes(path)
+    early_s = min(rows["start"].min(), 0)
+    rows["start"] -= early_s
+    rows["end"] -= early_s
     notes = np.zeros(len(rows), WRITTEN_NOTE)
     for name in ("start", "pitch", "instrument", "beat"):
         notes[name] = rows[name]
@@ -26,7 +29,7 @@ def read_note_table(path: Path) -> Score:
     if has_bars:
         notes["bar"], bars = _numbered_bars(rows, end_s)
     else:
-        notes["bar"] = rows["start"].clip(0) // _MADE_UP_BAR_S
+        notes["bar"] = rows["start"] // _MADE_UP_BAR_S
         edges_s = np.arange(math.ceil(end_s / _MADE_UP_BAR_S) + 1) * _MADE_UP_BAR_S
         bars = _bars(edges_s, -1)
     return Score(path, notes[np.argsort(notes["bar"], kind="stable")], bars, tuple(range(len(bars))), has_bars=has_bars)

@@ -6,7 +6,7 @@ import mido
 import numpy as np
 import pytest
 from score_cases import FORMS, KERN, MEI, MUSICXML, PITCH_OF, all_cases, form_files, metre, off, on, pedal
-from small_scores import form_as_musicxml, kern, mei, mei_measure, mei_note, midi, musicxml
+from small_scores import direction, form_as_musicxml, kern, mei, mei_measure, mei_note, midi, musicxml, words
 
 import scoreaudio
 from scoreaudio.errors import ScoreError
@@ -53,6 +53,20 @@ def test_right_notes(tmp_path, suffix, content, right):
     path.write_bytes(content)
     found = sorted(scoreaudio.notes(path)[["start", "pitch", "end"]].tolist())
     assert np.round(found, 5).tolist() == np.round(right, 5).tolist()
+
+
+@pytest.mark.parametrize("coda_bar", [3, 4])
+def test_music21_signs_that_follow_their_bars_notes(read, coda_bar):
+    segno, coda = direction("<segno/>"), direction("<coda/>")
+    bars = ["C4:4", f"D4:4 {segno}", f"E4:4 {coda}", f"F4:4 {words('Dal Segno al Coda')}", "G4:4"]
+    bars[coda_bar] += f" {coda}"
+    score = read(musicxml(bars, software="music21 v.10.5.3"))
+    assert letters(score, score.bar_order()) == "CDEFDEG"
+
+
+def test_a_table_that_starts_before_zero_is_shifted_whole(read):
+    notes = played(read("start,end,pitch\n-1,1,60\n0,1,62\n3,4,64\n", "notes.csv")).notes
+    assert notes[["start", "end"]].tolist() == [(0, 2), (1, 2), (4, 5)]
 
 
 @pytest.mark.parametrize("name", FORMS)
