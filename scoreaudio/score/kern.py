@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from scoreaudio.score.limits import Unreadable, check_limit
+from scoreaudio.score.limits import MAX_REPEATS, Unreadable, check_limit
 from scoreaudio.score.markup import dotted, first_number
 from scoreaudio.score.printed import Note
 from scoreaudio.score.sheet import Sheet
@@ -81,6 +81,8 @@ class _Reader:
         if not line or (not self.spines and not line.startswith("**")):
             return
         if not self.spines:
+            if any(" **" in field for field in fields):
+                raise ValueError("spines must be separated by tabs, not spaces")
             self.spines = [self._new_spine() for _ in fields]
         if len(fields) != len(self.spines):
             raise ValueError(f"{len(fields)} fields, but {len(self.spines)} spines are open")
@@ -95,7 +97,7 @@ class _Reader:
         sheet = self.sheet
         if not self.names:
             raise Unreadable("no **kern spine")
-        if self.spines and self.now:
+        if self.spines and 0 < self.now < self.metre.bar_quarters - _SLACK_QUARTERS:
             raise Unreadable("it is cut off: it ends inside a bar, without *-")
         sheet.bars[-1].filled_quarters = self.now
         if not self.now and len(sheet.bars) > 1:  # what follows the last bar line belongs to the end of the last bar
@@ -105,6 +107,8 @@ class _Reader:
             sheet.signs = [(bar, place, sign) if bar <= last else (last, end, sign) for bar, place, sign in sheet.signs]
             sheet.notes = [note if note.bar <= last else note.moved_to(last, end) for note in sheet.notes]
             sheet.tempos = {place: rate for place, rate in sheet.tempos.items() if place[0] <= last}
+        if not sheet.expansion:
+            sheet.signs += _named_endings(sheet.signs)
         # The staves of one instrument are one part, so that ties can pass between them.
         sheet.instruments = list(dict.fromkeys(self.names))
         parts = [sheet.instruments.index(name) for name in self.names]
@@ -231,6 +235,19 @@ class _Reader:
                 note.stroke_quarters, note.alternation = stroke_quarters, alternation
                 self.sheet.add_notes([note])
         return 0 if grace else quarters
+
+
+def _named_endings(signs: list[tuple[int, float, Sign]]) -> list[tuple[int, float, Sign]]:
+    """kern has no brackets: the endings of section A are the sections A1 and A2, with a repeat sign between them."""
+    sections = {sign.name: (bar, place) for bar, place, sign in signs if sign.mark is Mark.SECTION}
+    repeat_ends = [(bar, place) for bar, place, sign in signs if sign.mark is Mark.REPEAT_END]
+    check_limit(len(repeat_ends), MAX_REPEATS, "repeats")
+    endings = []
+    for name in sections:
+        first, second = sections.get(f"{name}1"), sections.get(f"{name}2")
+        if first and second and any(first < end <= second for end in repeat_ends):
+            endings += [(*first, Sign(Mark.ENDING_START, passes=(1,))), (*second, Sign(Mark.ENDING_START, passes=(2,)))]
+    return endings
 
 
 def _quarters(per_whole: str, wholes: str | None) -> float:

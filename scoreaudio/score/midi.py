@@ -146,7 +146,12 @@ def _pair(presses: list[int], releases: list[int], last_tick: int) -> list[int]:
     """The release of each press of one key: first in, first out."""
     if len(presses) == len(releases) and all(map(int.__le__, presses, releases)):
         return releases
-    # Releases are missing or spare, so counting them off would shift every later note.
+    if len(releases) > len(presses):  # pass over those that come while the key is up
+        remaining = iter(releases)
+        paired = [next((release for release in remaining if release > press), 0) for press in presses]
+        if all(paired):
+            return paired
+    # Releases are missing, so counting them off would shift every later note.
     releases = [*releases, last_tick]
     return [releases[min(bisect_right(releases, press), len(releases) - 1)] for press in presses]
 

@@ -167,7 +167,8 @@ MUSICXML = {
         "60@0-4 50@0-4",
     ),
     "octave clef": (musicxml([f"{_TENOR_CLEF} C4:4"]), "60@0-4"),
-    "octave clef given twice": (musicxml([f"{_TENOR_CLEF}{_transpose(0, -1)} C4:4"]), "60@0-4"),
+    "octave clef and octave transposition": (musicxml([f"{_TENOR_CLEF}{_transpose(0, -1)} C4:4"]), "48@0-4"),
+    "octave clef given twice": (musicxml([f"{_TENOR_CLEF}{_transpose(0, -1)} C4:4"], software="Sibelius 8"), "60@0-4"),
     "8va sign": (musicxml([direction('<octave-shift type="down" size="8"/>') + " C6:4"]), "84@0-4"),
     "unpitched percussion": (musicxml([f"{_DRUM}<duration>240</duration></note> C4:2"]), "60@2-4"),
     "percussion clef": (musicxml([_attributes("<clef><sign>percussion</sign></clef>") + " C5:4"], ["C4:4"]), "60@0-4"),
@@ -274,6 +275,15 @@ MUSICXML = {
 }
 
 KERN = {
+    "endings without an expansion list": (
+        kern("*>A;*M4/4;=1;1c;=2;*>A1;1d;=3:|!;*>A2;1e;=4;*>B;1f;=="),
+        whole_notes("CDCEF"),
+    ),
+    "numbered sections that are no endings": (
+        kern("*>A1;*M4/4;=1;1c;=2:|!|:;*>A2;1d;==:|!"),
+        whole_notes("CCDD"),
+    ),
+    "whole last bar without a terminator": ("**kern\n*M2/4\n=1\n4c\n4d\n", "60@0-1 62@1-2"),
     "expansion list": (
         kern("*>[A,A1,A,A2,B];*>norep[A,A2,B];*>A;*M4/4;=1;1c;=2;*>A1;1d;=3:|!;*>A2;1e;=4;*>B;1f;=="),
         whole_notes("CDCEF"),
@@ -460,6 +470,7 @@ MIDI = {
     "struck again before the release": (midi([on(0), on(480), off(480), off(960)]), "60@0-1 60@1-2"),
     "one release for two strikes": (midi([on(0), on(480), off(960), on(4800), off(5280)]), "60@0-2 60@1-2 60@10-11"),
     "spare release": (midi([off(0), on(0), off(480), off(480), on(480), off(960)]), "60@0-1 60@1-2"),
+    "spare release and an overlap": (midi([off(0), on(480), on(960), off(1440), off(1920)]), "60@1-3 60@2-4"),
     "never released": (midi([on(0), on(480, 62), off(960, 62)]), "60@0-2 62@1-2"),
     "no length": (midi([on(0), off(0), on(480), off(960)]), "60@0-.06 60@1-2"),
     "drum channel": (midi([on(0, 38, 9), on(0), off(480, 38, 9), off(480)]), "60@0-1"),

@@ -91,6 +91,7 @@ BROKEN = {
     "pictures.mxl": (zipped({"a.png": ""}), "no MusicXML"),
     "prose.krn": ("Dear reader", r"no \*\*kern spine"),
     "fields.krn": (kern("4c & 4d;4e;4f & 4g"), "line 3: 1 fields, but 2 spines"),
+    "spaces.krn": ("**kern  **kern\n4c  4d\n*-  *-\n", "line 1: spines must be separated by tabs"),
     "cut.krn": ("**kern\n=1\n4c\n4d\n", "cut off"),
     "section.krn": (kern("*>[A,B];*>A;1c"), "section 'B'"),
     "duration.mei": (mei(mei_measure(mei_note("C4", "x"), n=7)), "bar 7: a duration is 'x'"),
