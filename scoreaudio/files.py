@@ -1,5 +1,6 @@
 """Files that appear whole or not at all, and checksums."""
 
+import errno
 import hashlib
 import os
 import uuid
@@ -13,7 +14,10 @@ PARTIAL_SUFFIX = ".scoreaudio-partial"
 @contextmanager
 def written_whole(target: Path) -> Iterator[Path]:
     """Yield a path to write to, which replaces `target` only if the block ends without an error."""
-    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+    except FileExistsError as error:
+        raise NotADirectoryError(errno.ENOTDIR, "is a file, not a folder", error.filename) from error
     partial = target.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
     try:
         yield partial

@@ -12,6 +12,8 @@ from scoreaudio.score import GRACE, ORNAMENT, PlayedScore, Score
 
 _RUSH_CONTEXT = 25  # events on each side
 _RUSH_RATIO = 3.0
+_OPENING_STEPS = 50
+_OPENING_RUSH_RATIO = 1.5
 _RUSH_S = 1.0
 _LAST_CHORD_STEPS = 400
 _TEMPO_STEPS = 200
@@ -103,13 +105,18 @@ def _without_rushes(steps: np.ndarray, event: np.ndarray, route: Route) -> list[
     )
     pace = np.median(windows, axis=1)
     expected_s = np.minimum(written_s * np.minimum(pace[: len(taken_s)], pace[_RUSH_CONTEXT + 1 :]), 0.7 * moved)
-    total_s = np.cumsum(np.r_[0, np.where(moved <= 3, expected_s, 0) - _RUSH_RATIO * taken_s])
+    # A run that begins inside the piece is free to hurry there, and does if a bar line lies within reach.
+    opening = (entered[1:] < _OPENING_STEPS) & (event[steps[0]] > 2)
+    expected_s[opening] = np.minimum(written_s * pace[min(2 * _RUSH_CONTEXT, len(pace) - 1)], 0.7 * moved)[opening]
+    ratio = np.where(opening, _OPENING_RUSH_RATIO, _RUSH_RATIO)
+    total_s = np.cumsum(np.r_[0, np.where(moved <= 3, expected_s, 0) - ratio * taken_s])
     missing_s = total_s - np.minimum.accumulate(total_s)
     parts, resumed = [], 0
     for first, last in runs_of(missing_s > 0):
         peak = first + missing_s[first:last].argmax()
         if missing_s[peak] > _RUSH_S:
-            parts.append(steps[resumed : entered[first]])
+            if not opening[first - 1]:
+                parts.append(steps[resumed : entered[first]])
             resumed = entered[peak]
     return [*parts, steps[resumed:]]
 

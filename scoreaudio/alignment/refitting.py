@@ -32,7 +32,7 @@ def refine_notes(notes: np.ndarray, recording: Recording) -> Alignment:
     notes = np.sort(notes[notes["start"] < recording.duration_s], order=["start", "pitch"])
     if len(notes):
         notes["end"] = np.maximum(notes["end"], notes["start"] + FRAME_S)
-        played = PlayedScore(notes, np.zeros(len(notes), np.uint8), np.zeros(0, BAR), np.zeros(0))
+        played = PlayedScore(notes, np.zeros(len(notes), np.uint8), np.zeros(0, BAR))
         knots_s = np.unique(np.r_[notes["start"], notes["end"].max()])
         leg = Leg(np.zeros(0, np.int64), knots_s, knots_s / FRAME_S, (0, listening.heard.frames))
         alignment = concluded(listening, [time_leg(listening.heard, played, leg, 0, np.zeros((0, 2)))], 0)

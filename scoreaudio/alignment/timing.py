@@ -22,6 +22,8 @@ _ANCHOR_FLOOR = 0.05  # the likelihood of any frame far from an annotation: a mi
 _RESTRIKE_FRAMES = 6
 _RESTRIKE_PRICE = 4.0  # for each pitch that is struck again sooner
 _SURE_FRAMES = 5
+_HURRY_EVENTS = 3
+_WIDE_TEMPO_EVENTS = 60
 
 # What the detector's outputs are worth, by byte. An unheard note costs little, since notes fade and hide one another.
 _ONSET_RATIO = 0.08 + np.exp(np.minimum(LOGIT, 1) + 4)
@@ -73,7 +75,7 @@ def time_notes(heard: Heard, events: Events, row: np.ndarray, weight: np.ndarray
         frame, slack = _medians(chance, low, bounds), slack / 4
     note_frame, sureness = np.empty((2, len(row)))
     _time_each_note(heard_onset, chance, low, bounds, events.of_note, row, note_frame, sureness)
-    return Timing(frame, note_frame, sureness)
+    return Timing(frame, note_frame, sureness * _unhurried(events.time_s, frame)[events.of_note])
 
 
 def _band(frame: np.ndarray, reach: np.ndarray, room: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
@@ -97,6 +99,16 @@ def _expected_frames(written_s: np.ndarray, frame: np.ndarray, reach_events: int
         return (above + 1e-3 * overall) / (below + 1e-3) * written
 
     return at_local_tempo(np.minimum(played, 2 * at_local_tempo(played) + 2))
+
+
+def _unhurried(written_s: np.ndarray, frame: np.ndarray) -> np.ndarray:
+    """1 for each event, falling to 0.3 where it and its neighbours go by at three times the wider tempo."""
+    window = np.ones(2 * _HURRY_EVENTS + 1)
+    expected, played = (
+        np.convolve(frames + 1, window)[_HURRY_EVENTS:][: len(frames)]
+        for frames in (_expected_frames(written_s, frame, _WIDE_TEMPO_EVENTS), np.diff(frame))
+    )
+    return np.interp(expected / played, [1.6, 3], [1, 0.3])
 
 
 def _medians(chance: np.ndarray, low: np.ndarray, bounds: np.ndarray) -> np.ndarray:

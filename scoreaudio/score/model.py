@@ -54,7 +54,6 @@ class PlayedScore:
     notes: np.ndarray  # NOTE, sorted by start
     flags: np.ndarray  # GRACE and ORNAMENT bits, per note
     bars: np.ndarray  # BAR, back to back
-    bar_fill: np.ndarray  # each bar's length over a full bar of its metre
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +155,7 @@ class Score:
             measure=bars["measure"][notes["bar"]],
             repeat_pass=bars["repeat_pass"][notes["bar"]],
         )
-        return PlayedScore(played, notes["flags"].copy(), bars, written["fill"].copy())
+        return PlayedScore(played, notes["flags"].copy(), bars)
 
     @cached_property
     def _first_notes(self) -> np.ndarray:

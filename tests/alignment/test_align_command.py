@@ -48,6 +48,7 @@ def test_options_fix_its_choices(played):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        (["-o", "score.krn/notes.csv"], "score.krn: is a file, not a folder"),
         (["-o", "notes.pdf"], "notes.pdf"),
         (["-o", "notes.csv", "--picture", "labels.doc"], "labels.doc"),
         (["-o", "notes.csv", "--sonification", "take.flac"], "is one of the inputs"),

@@ -216,7 +216,7 @@ def test_the_command_writes_a_table_that_reads_back_as_a_score(tmp_path):
     printed, table = (score.play(score.bar_order()) for score in map(read_score, (path, out)))
     assert table.notes.tobytes() == printed.notes.tobytes()
     assert table.bars[["start", "end", "measure"]].tolist() == printed.bars[["start", "end", "measure"]].tolist()
-    assert table.bar_fill[0] < 1
+    assert read_score(out).written_bars["fill"][0] < 1
 
 
 def test_a_table_without_measures_gets_made_up_bars(tmp_path):

@@ -199,7 +199,7 @@ def test_measure_beat_and_pass(read, name, content):
     score = played(read(content, name))
     places = [(0, 4, 1), (1, 1, 1), (0, 4, 2), (1, 1, 2), (1, 4, 1), (2, 1, 1)]
     assert score.notes[["measure", "beat", "repeat_pass"]].tolist() == places
-    assert score.bar_fill.tolist() == [0.25, 0.75] * 3
+    assert read(content, name).written_bars["fill"].tolist() == [0.25, 0.75] * 2
     assert score.bars[["start", "end"]].tolist() == list(itertools.pairwise([0, 0.5, 2, 2.5, 4, 4.5, 6]))
 
 
@@ -207,8 +207,8 @@ def test_a_split_bar_written_with_signatures_of_its_own(read):
     def bar(beats):
         return f"<attributes><time><beats>{beats}</beats><beat-type>4</beat-type></time></attributes> C4:{beats}"
 
-    score = played(read(musicxml([*map(bar, [4, 4, 4, 3, 1, 4, 4, 4, 2, 2, 4, 4, 4, 3, 3, 3])])))
-    assert score.bar_fill.tolist() == [1, 1, 1, 0.75, 0.25, 1, 1, 1, 0.5, 0.5, 1, 1, 1, 1, 1, 1]
+    score = read(musicxml([*map(bar, [4, 4, 4, 3, 1, 4, 4, 4, 2, 2, 4, 4, 4, 3, 3, 3])]))
+    assert score.written_bars["fill"].tolist() == [1, 1, 1, 0.75, 0.25, 1, 1, 1, 0.5, 0.5, 1, 1, 1, 1, 1, 1]
     assert score.notes["beat"][[3, 4, 8, 9]].tolist() == [1, 4, 1, 3]
 
 
@@ -250,8 +250,8 @@ def test_pedal_holds_a_note_until_it_is_lifted_or_the_key_is_struck_again(read):
 
 def test_short_midi_bars_are_pickups_and_inserted_beats(read):
     metres = [metre(0, 1, 4), metre(480, 3, 4), metre(7 * 480, 1, 4), metre(8 * 480, 3, 4)]
-    score = played(read(midi(metres, [on(0), off(480), on(13 * 480), off(14 * 480)]), "a.mid"))
-    assert score.bar_fill == pytest.approx([1 / 3, 1, 1, 1 / 3, 1, 1], abs=1e-5)
+    score = read(midi(metres, [on(0), off(480), on(13 * 480), off(14 * 480)]), "a.mid")
+    assert score.written_bars["fill"] == pytest.approx([1 / 3, 1, 1, 1 / 3, 1, 1], abs=1e-5)
     assert score.notes[["measure", "beat"]].tolist() == [(0, 3), (5, 3)]
 
 
