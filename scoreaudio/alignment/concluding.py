@@ -48,10 +48,12 @@ def screened(listening: Listening, passages: list[Passage], route: Route) -> lis
     if not passages:
         return []
     verdict = judge(listening.heard, listening.chroma, *gathered(listening, passages))
-    match, kept = verdict.step_match, []
+    match, silent, kept = verdict.step_match, masking.silent_steps(listening.chroma), []
     confidences = np.split(verdict.note_confidence, np.cumsum([len(passage.notes) for passage in passages]))
     for passage, confidence in zip(passages, confidences, strict=False):
-        heard = np.flatnonzero(confidence > _UNHEARD_NOTE)
+        # The click of a release can pass for an onset, but no sound follows it.
+        soundless = silent[step_of(passage.notes["start"] + STEP_S, len(match))]
+        heard = np.flatnonzero(confidence > np.where(soundless, _SURE_NOTE, _UNHEARD_NOTE))
         onsets = len(np.unique(step_of(passage.notes["start"][heard], len(match))))
         matching = match[passage.steps(len(match))].mean() >= _PASSAGE_MATCH and onsets >= _PASSAGE_ONSETS
         if onsets and (matching or len(passages) == 1):

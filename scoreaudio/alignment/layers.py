@@ -1,6 +1,6 @@
 """The note detector's shape, shared by the code that runs it and the script that trains it."""
 
-WIDTH = 16  # channels: as many as `scoreaudio.lanes` holds in one number
+WIDTH = 16  # channels
 PITCHES = 80  # rows that the detector answers for, from LOWEST_PITCH
 
 # Each layer reads the one before at these (frame, semitone) offsets. From `FIRST_SHORTCUT` on, it also adds its input.

@@ -51,10 +51,15 @@ def unaccounted(chroma: Chroma, covered: np.ndarray) -> np.ndarray:
     return flags
 
 
+def silent_steps(chroma: Chroma) -> np.ndarray:
+    """Which steps are far quieter than the two seconds before them."""
+    before = np.lib.stride_tricks.sliding_window_view(np.pad(chroma.power, (_BEFORE_STEPS, 0)), _BEFORE_STEPS + 1)
+    return chroma.power <= _PAUSE_POWER * before.max(axis=1)
+
+
 def end_at_pauses(notes: np.ndarray, chroma: Chroma) -> None:
     """Stop notes where the sound stops for a while, as after a fermata or between two sections."""
-    before = np.lib.stride_tricks.sliding_window_view(np.pad(chroma.power, (_BEFORE_STEPS, 0)), _BEFORE_STEPS + 1)
-    silent_s = runs_of(chroma.power < _PAUSE_POWER * before.max(axis=1)) * STEP_S
+    silent_s = runs_of(silent_steps(chroma)) * STEP_S
     pause_s = np.r_[silent_s[silent_s[:, 1] - silent_s[:, 0] > _PAUSE_S, 0], np.inf]
     notes["end"] = np.minimum(notes["end"], pause_s[np.searchsorted(pause_s, notes["start"] + 0.1)])
 

@@ -30,7 +30,7 @@ def test_the_compiled_network_equals_its_plain_definition(truth):
         -127 * LOGIT_STEP, 127 * LOGIT_STEP
     )
 
-    assert np.abs(np.stack([heard.onset, heard.sound], axis=2) * LOGIT_STEP - wanted).max() < 0.07
+    assert np.abs(np.stack([heard.onset, heard.sound], axis=2) * LOGIT_STEP - wanted).max() < LOGIT_STEP
 
 
 def test_the_recording_level_does_not_matter(truth):

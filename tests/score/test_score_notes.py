@@ -209,7 +209,7 @@ def test_a_split_bar_written_with_signatures_of_its_own(read):
 
     score = read(musicxml([*map(bar, [4, 4, 4, 3, 1, 4, 4, 4, 2, 2, 4, 4, 4, 3, 3, 3])]))
     assert score.written_bars["fill"].tolist() == [1, 1, 1, 0.75, 0.25, 1, 1, 1, 0.5, 0.5, 1, 1, 1, 1, 1, 1]
-    assert score.notes["beat"][[3, 4, 8, 9]].tolist() == [1, 4, 1, 3]
+    assert played(score).notes["beat"][[3, 4, 8, 9]].tolist() == [1, 4, 1, 3]
 
 
 def test_instruments(read):
@@ -252,7 +252,7 @@ def test_short_midi_bars_are_pickups_and_inserted_beats(read):
     metres = [metre(0, 1, 4), metre(480, 3, 4), metre(7 * 480, 1, 4), metre(8 * 480, 3, 4)]
     score = read(midi(metres, [on(0), off(480), on(13 * 480), off(14 * 480)]), "a.mid")
     assert score.written_bars["fill"] == pytest.approx([1 / 3, 1, 1, 1 / 3, 1, 1], abs=1e-5)
-    assert score.notes[["measure", "beat"]].tolist() == [(0, 3), (5, 3)]
+    assert played(score).notes[["measure", "beat"]].tolist() == [(0, 3), (5, 3)]
 
 
 def test_any_order_of_bars_can_be_played(read):
