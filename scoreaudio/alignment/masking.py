@@ -17,6 +17,8 @@ _SURE_MISMATCH = 0.2  # a masked stretch falls to this probability of matching f
 _MISMATCH = 0.55  # ...and reaches as far as it stays below this one
 _SHORTEST_S = 0.5
 _SILENT_POWER = 1e-3  # of the music's mean power
+_LOUDEST_HISS = 0.1
+_OVER_HISS = 3.0
 _PAUSE_POWER = 1e-3  # of the loudest of the `_BEFORE_STEPS` steps before
 _BEFORE_STEPS = 28
 _PAUSE_S = 0.5
@@ -34,9 +36,10 @@ def mismatched(match: np.ndarray, covered: np.ndarray) -> np.ndarray:
 
 
 def unaccounted(chroma: Chroma, covered: np.ndarray) -> np.ndarray:
-    """Which steps lie outside the labels, in a gap that holds more than silence and the last chord's ringing."""
+    """Which steps lie outside the labels, in a gap that holds more than steady noise and the last chord's ringing."""
     power, struck = chroma.power, chroma.struck
-    floor = _SILENT_POWER * power[covered].mean()
+    music, hiss = power[covered].mean(), np.quantile(power[~covered], 0.1) if not covered.all() else 0
+    floor = np.clip(_OVER_HISS * hiss, _SILENT_POWER * music, _LOUDEST_HISS * music)
     flags = np.zeros(len(covered), bool)
     for first, last in runs_of(~covered):
         if first:

@@ -17,7 +17,7 @@ from scoreaudio.alignment.layers import PITCHES
 _PASSES = ((40, 0.25, 24), (18, 0.17, 12))
 _EDGE_SPREAD = 0.5  # the first and last events may be cut off or held
 _SOFT_FRAMES = 1.5  # added to durations, so that very short ones are not held to a ratio
-_ANCHOR_SPREAD_FRAMES = 4.0
+_ANCHOR_SPREAD_FRAMES = 8.0  # within this, an annotation is no better than the audio and has no say
 _ANCHOR_FLOOR = 0.05  # the likelihood of any frame far from an annotation: a mistyped row pulls no harder than this
 _RESTRIKE_FRAMES = 6
 _RESTRIKE_PRICE = 4.0  # for each pitch that is struck again sooner
@@ -162,7 +162,7 @@ def _weigh(
         for index in range(len(out)):
             if not np.isnan(anchor[event]):
                 miss = (first + index - anchor[event]) / _ANCHOR_SPREAD_FRAMES
-                out[index] += np.log(_ANCHOR_FLOOR + np.exp(-0.5 * miss * miss))
+                out[index] += np.log(_ANCHOR_FLOOR + np.exp(-0.5 * miss**6))
             best = max(best, out[index])
         for index in range(len(out)):
             out[index] = np.exp(max(out[index] - best, -80))

@@ -21,14 +21,16 @@ def test_a_mistyped_time_does_no_harm(score, truth):
     assert share_found(truth, found.notes, 0.03) > 0.98
 
 
-def test_annotations_decide_where_the_audio_cannot(score, truth):
-    silent = (truth["measure"] == 6) & (truth["beat"] <= 2) | (truth["measure"] == 5) & (truth["beat"] >= 4)
-    time_s = bar_starts_s(truth)
-    without = align_score(score, recording_of(truth[~silent])).bars["start"][5]
-    time_s[5] = without + 0.12
-    found = align_score(score, recording_of(truth[~silent]), measures(time_s, range(1, 13)))
+def test_annotations_move_a_bar_line_that_cannot_be_heard_and_no_other(score, truth):
+    unheard = (truth["measure"] == 6) & (truth["beat"] <= 2) | (truth["measure"] == 5) & (truth["beat"] >= 4)
+    recording = recording_of(truth[~unheard])
+    early, late = (
+        align_score(score, recording, measures(bar_starts_s(truth) + error_s, range(1, 13))).bars["start"]
+        for error_s in (-0.2, 0.2)
+    )
 
-    assert abs(found.bars["start"][5] - time_s[5]) < 0.07
+    assert late[5] - early[5] > 0.1
+    assert np.abs(np.delete(late - early, 5)).max() < 0.02
 
 
 @pytest.mark.parametrize("number", [[1, 2, 3, 4, 1, 2, 3, 4, 5, 6, 7, 8], range(1, 13)], ids=["printed", "counted"])

@@ -109,6 +109,14 @@ def test_sound_around_the_piece_is_masked_and_silence_is_not(score, truth, other
     assert not len(align_score(score, recording_of(silence(8), truth, silence(8))).masked)
 
 
+def test_steady_hiss_around_the_piece_stays_valid(score, truth):
+    samples = np.r_[silence(4), synthesize(truth), silence(4)]
+
+    assert not len(
+        align_score(score, recording_of(samples + 0.1 * noise(len(samples) / RATE_HZ + 1)[: len(samples)])).masked
+    )
+
+
 def test_a_cadenza_is_masked_and_the_alignment_recovers(score, truth, other_music):
     at_s = truth["start"][truth["measure"] == 7][0]
     first, second = np.split(synthesize(truth), [int(at_s * RATE_HZ)])
