@@ -73,7 +73,7 @@ def main() -> None:
         write_piece(scratch / "taught", PIECE_S, 1000)
         write_table(scratch / "pairs.csv", ["score", "audio"], [("taught.mid", "taught.wav")])
         scoreaudio.build(scratch / "pairs.csv", out=scratch / "built")
-        scoreaudio.train(scratch / "built", scratch / "run", epochs=1)
+        scoreaudio.train(scratch / "built", scratch / "run", minutes=0.2)
 
         print("seconds     command: small  large  ratio    Python: small  large  ratio")
         for command, (arguments, function) in commands(scratch / "run").items():

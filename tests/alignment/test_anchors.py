@@ -2,7 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from made_up import bar_starts_s, perform, recording_of, share_found, write_score
+from made_up import bar_starts_s, later, perform, recording_of, share_found, write_score
 
 from scoreaudio.alignment import align_by_measures, align_score
 from scoreaudio.errors import AlignmentError
@@ -23,14 +23,16 @@ def test_a_mistyped_time_does_no_harm(score, truth):
 
 def test_annotations_move_a_bar_line_that_cannot_be_heard_and_no_other(score, truth):
     unheard = (truth["measure"] == 6) & (truth["beat"] <= 2) | (truth["measure"] == 5) & (truth["beat"] >= 4)
-    recording = recording_of(truth[~unheard])
+    held_back = np.r_[truth[truth["measure"] < 6], later(truth[truth["measure"] >= 6], 0.8)]
+    recording, time_s = recording_of(held_back[~unheard]), bar_starts_s(held_back)
+    time_s[5] -= 0.4
     early, late = (
-        align_score(score, recording, measures(bar_starts_s(truth) + error_s, range(1, 13))).bars["start"]
+        align_score(score, recording, measures(time_s + error_s, range(1, 13))).bars["start"]
         for error_s in (-0.2, 0.2)
     )
 
-    assert late[5] - early[5] > 0.1
-    assert np.abs(np.delete(late - early, 5)).max() < 0.02
+    assert late[5] - early[5] > 0.15
+    assert np.abs(np.delete(late - early, 5)).max() < 0.05
 
 
 @pytest.mark.parametrize("number", [[1, 2, 3, 4, 1, 2, 3, 4, 5, 6, 7, 8], range(1, 13)], ids=["printed", "counted"])
