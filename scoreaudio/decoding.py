@@ -68,31 +68,31 @@ class AudioFile:
 
     def blocks(self, start_s: int = 0) -> Iterator[np.ndarray]:
         """float32 arrays of (channels, samples), without the encoder's delay."""
-        pending: list[np.ndarray] = []
-        decoded = given = start = start_s * self.rate_hz
+        pending = av.AudioFifo()  # converting each of an MP3's small frames by itself is slow
+        decoded = start = start_s * self.rate_hz
         try:
             if start_s:
                 self._container.seek(start_s * av.time_base)
             for frame in self._frames():
                 if frame.sample_rate != self.rate_hz or frame.layout.nb_channels != self.channels:
                     raise AudioError(f"{self.path}: its rate or channels change at {decoded / self.rate_hz:.1f} s")
-                samples: np.ndarray = frame.to_ndarray()
-                samples = samples if frame.format.is_planar else samples.reshape(-1, self.channels).T
-                if start and decoded == start:  # seeking lands on a packet that may begin earlier
-                    samples = samples[:, start - round((frame.time or 0) * self.rate_hz) :]
-                pending.append(samples)
-                decoded += samples.shape[1]
-                if decoded - given >= _BLOCK_SAMPLES:
-                    yield _as_float(pending)
-                    pending, given = [], decoded
+                # Seeking lands on a packet that may begin earlier.
+                early = start - round((frame.time or 0) * self.rate_hz) if start and decoded == start else 0
+                early, frame.pts = min(early, frame.samples), None
+                pending.write(frame)
+                if early > 0:
+                    pending.read(early)
+                decoded += frame.samples - early
+                if pending.samples >= _BLOCK_SAMPLES and (block := pending.read()):
+                    yield _as_float(block)
         except av.FFmpegError as error:
             raise AudioError(f"{self.path}: is cut off or damaged at {decoded / self.rate_hz:.1f} s") from error
         if self._is_cut_off(decoded / self.rate_hz):
             raise AudioError(f"{self.path}: is cut off or damaged: only {decoded / self.rate_hz:.1f} s of it are there")
         if not decoded:
             raise AudioError(f"{self.path}: is empty (a header, but no samples)")
-        if pending:
-            yield _as_float(pending)
+        if block := pending.read():
+            yield _as_float(block)
 
     def _frames(self) -> Iterator[av.AudioFrame]:
         """Tags and padding may follow the last frame. Anything undecodable before it would shift the times."""
@@ -119,10 +119,12 @@ class AudioFile:
         return not guessed and decoded_s < self.header_duration_s - slack_s
 
 
-def _as_float(parts: list[np.ndarray]) -> np.ndarray:
-    kind = parts[0].dtype
+def _as_float(frame: av.AudioFrame) -> np.ndarray:
+    samples: np.ndarray = frame.to_ndarray()
+    samples = samples if frame.format.is_planar else samples.reshape(frame.samples, -1).T
+    kind = samples.dtype
     with np.errstate(over="ignore"):
-        block = np.concatenate(parts, axis=1, dtype=np.float32)
+        block = samples.astype(np.float32, order="C")
     if kind == np.uint8:
         block -= 128
     if kind.kind != "f":
