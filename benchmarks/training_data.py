@@ -5,6 +5,8 @@ import sys
 import time
 from pathlib import Path
 
+from cases import audio_of, find
+
 from scoreaudio.reader import Corpus, StoredTrack
 from scoreaudio.tables import write_table
 
@@ -18,10 +20,6 @@ def run_command(*arguments: object) -> float:
 
 def build_cases(data: Path, work: Path, true_notes: bool = False) -> Path:
     """Shards of the piano, ensemble and disklavier cases, from a table that names no splits."""
-    sys.dont_write_bytecode = True
-    sys.path.insert(0, str(data / "bench"))
-    from cases import audio_of, find
-
     cases = [case for name in ("piano", "ensemble", "disklavier") for case in find(data / "bench/cases" / name)]
     column, labels = ("notes", "truth.csv") if true_notes else ("score", "score.mid")
     rows = [(case.name, (case / labels).resolve(), audio_of(case).resolve()) for case in cases]

@@ -23,6 +23,8 @@ _NEAR_OCTAVE_MARGIN = 1.15
 _CLOSE_GAIN = 0.17  # for each step on the score; below it the recording is murky or the score a reduction
 _AMPLE_STEPS = 280
 _LENIENCY = 0.72
+_TRIAL_CELLS = 5 * 10**7  # up to here the written key is tried first
+_PLAIN_GAIN = 0.33  # for each step of music; no wrong key gains so much
 _RETUNE_CENTS = 12.0
 _WRAP_CENTS = 30.0
 
@@ -55,20 +57,32 @@ def find_way(listening: Listening, route: Route, transposition: int | None) -> W
     """The coarse path, and the transposition unless it is given. Where nothing matches closely, less is asked."""
     for leniency in (1.0, _LENIENCY):
         chroma = replace(listening.chroma, aside=leniency * listening.chroma.aside)
-        shifts = _likely_shifts(chroma, route) if transposition is None else [transposition]
-        paths = {shift: search(chroma, route.chain, shift) for shift in shifts}
-        paths = paths or {0: Path(np.full(len(chroma), ASIDE), np.zeros(len(chroma), bool), 0.0)}
+        paths = (
+            _likely_paths(chroma, route)
+            if transposition is None
+            else {transposition: search(chroma, route.chain, transposition)}
+        )
         shift = max(paths, key=lambda shift: paths[shift].gain * (_WRITTEN_KEY_MARGIN if shift == 0 else 1))
         path = paths[shift]
         on = np.count_nonzero(path.event != ASIDE)
         if path.gain > _CLOSE_GAIN * on and on >= min(_AMPLE_STEPS, 0.3 * listening.chroma.musical.sum()):
             break
-    return Way(
-        _in_best_octave(listening.heard, route, path, shift) if transposition is None else shift,
-        path,
-        chroma,
-        leniency < 1,
-    )
+    if transposition is None:
+        shift = _in_best_octave(listening.heard, route, path, shift)
+    return Way(shift, path, chroma, lenient=leniency < 1)
+
+
+def _likely_paths(chroma: Chroma, route: Route) -> dict[int, Path]:
+    """The path for each shift that may be the best."""
+    paths = {}
+    if len(chroma) * len(route.events) < _TRIAL_CELLS:
+        paths[0] = search(chroma, route.chain, 0)
+        if paths[0].gain > _PLAIN_GAIN * max(chroma.musical.sum(), _AMPLE_STEPS):
+            return paths
+    paths |= {
+        shift: search(chroma, route.chain, shift) for shift in _likely_shifts(chroma, route) if shift not in paths
+    }
+    return paths or {0: Path(np.full(len(chroma), ASIDE), np.zeros(len(chroma), bool), 0.0)}
 
 
 def _likely_shifts(chroma: Chroma, route: Route) -> list[int]:
