@@ -54,8 +54,8 @@ class Recording:
 
     def read(self, start: int, stop: int) -> np.ndarray:
         """Samples `start` to `stop` as a new float32 array, with zeros outside the recording."""
-        samples = np.zeros(max(stop - start, 0), np.float32)
         first, last = max(start, 0), min(stop, self.sample_count)
+        samples = (np.empty if (first, last) == (start, stop) else np.zeros)(max(stop - start, 0), np.float32)
         if first < last:
             self._spool.seek(int(first) * _SAMPLE_BYTES)
             self._spool.readinto(samples[first - start : last - start].data)

@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import os
 import shutil
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
@@ -202,9 +203,15 @@ class _FaultKeeper(io.FileIO):
             return size or 0
 
     def __exit__(self, *exception: object) -> None:
-        self.close()
-        if self.fault:
-            raise self.fault
+        try:
+            if self.fault:
+                raise self.fault
+            if not exception[0]:
+                os.fsync(self.fileno())  # so that a shard is whole after a power cut too
+                if hasattr(os, "posix_fadvise"):  # hours of features would only push other files out of memory
+                    os.posix_fadvise(self.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        finally:
+            self.close()
 
 
 def _unless_nan(value: float) -> float | None:

@@ -1,5 +1,7 @@
 """The command line. Each module here holds one command of its own name, and imports its libraries only when run."""
 
+import atexit
+import gc
 import pkgutil
 from importlib import import_module
 from typing import Any
@@ -35,3 +37,6 @@ class _Commands(click.Group):
 @click.version_option(package_name="scoreaudio")
 def main() -> None:
     """Turn score and recording pairs of classical music into training data."""
+    # numba and torch load very many objects that live to the end. Searching them for garbage costs time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
