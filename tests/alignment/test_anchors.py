@@ -27,8 +27,7 @@ def test_annotations_move_a_bar_line_that_cannot_be_heard_and_no_other(score, tr
     recording, time_s = recording_of(held_back[~unheard]), bar_starts_s(held_back)
     time_s[5] -= 0.4
     early, late = (
-        align_score(score, recording, measures(time_s + error_s, range(1, 13))).bars["start"]
-        for error_s in (-0.2, 0.2)
+        align_score(score, recording, measures(time_s + error_s, range(1, 13))).bars["start"] for error_s in (-0.2, 0.2)
     )
 
     assert late[5] - early[5] > 0.15
