@@ -1,6 +1,5 @@
 """The command line. Each module here holds one command of its own name, and imports its libraries only when run."""
 
-import atexit
 import gc
 import pkgutil
 from importlib import import_module
@@ -39,4 +38,3 @@ def main() -> None:
     """Turn score and recording pairs of classical music into training data."""
     # numba and torch load very many objects that live to the end. Searching them for garbage costs time.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
