@@ -1,5 +1,12 @@
 """Errors for bad input. Each message names the file and the cause; any other exception is a bug."""
 
+from collections.abc import Sequence
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    """The first of `names` for a message, and how many more there are."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
 
 class ScoreAudioError(Exception):
     """Input or settings that cannot be used."""

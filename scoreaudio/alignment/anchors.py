@@ -36,6 +36,10 @@ class Anchors:
     def place(self) -> np.ndarray:
         return self.order[self.index]
 
+    def written_s(self, bars: np.ndarray) -> np.ndarray:
+        """Each annotation in the score's seconds, given its `BAR` row."""
+        return bars["start"] + self.fraction * (bars["end"] - bars["start"])
+
 
 @dataclass(frozen=True)
 class Timeline:

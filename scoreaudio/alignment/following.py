@@ -73,15 +73,15 @@ def _labelled(
         alignment = concluded(listening, passages, way.transposition)
         if convincing(alignment, listening, len(route.score.written_notes), way.lenient):
             return alignment
-    causes = "it seems to be a recording of another piece" + ", or too short to tell" * (
-        listening.recording.duration_s < _SHORT_S
-    )
-    key = (
-        "in any key; "
-        if settings.transposition is None
-        else f"at a transposition of {settings.transposition:+d}; unless that is wrong, "
-    )
-    raise AlignmentError(f"{listening.recording.name}: does not sound like {route.score.path} {key}{causes}")
+    raise _refusal(route.score, listening.recording, settings.transposition)
+
+
+def _refusal(score: Score, recording: Recording, transposition: int | None) -> AlignmentError:
+    key = "in any key;" if transposition is None else f"at a transposition of {transposition:+d}; unless that is wrong,"
+    cause = "it seems to be a recording of another piece"
+    if recording.duration_s < _SHORT_S:
+        cause += ", or too short to tell"
+    return AlignmentError(f"{recording.name}: does not sound like {score.path} {key} {cause}")
 
 
 def _timeline(route: Route, legs: list[Leg]) -> Timeline:
@@ -89,7 +89,7 @@ def _timeline(route: Route, legs: list[Leg]) -> Timeline:
     for leg in legs:
         length_s = route.bar_length_s[leg.places]
         written_s = np.cumsum(length_s) - [length_s, 0 * length_s]
-        reached = (written_s[1] > leg.written_s[0] + 1e-6) & (written_s[0] < leg.written_s[-1] - 1e-6)
+        reached = leg.reaches(written_s[0], written_s[1])
         written.append(route.order[leg.places[reached]])
         edges_s.append(leg.recorded_s(written_s[:, reached]))
     return Timeline(np.concatenate(written), *np.concatenate(edges_s, axis=1))
@@ -97,7 +97,7 @@ def _timeline(route: Route, legs: list[Leg]) -> Timeline:
 
 def _guide(route: Route, anchors: Anchors, steps: int) -> np.ndarray:
     """For each step, the events between the annotations around it."""
-    written_s = route.played.bars["start"][anchors.place] + anchors.fraction * route.bar_length_s[anchors.place]
+    written_s = anchors.written_s(route.played.bars[anchors.place])
     event = np.searchsorted(route.events.time_s, written_s - 1e-6)
     ranges = np.r_[[[0, 0]], np.c_[event[:-1] - 1, event[1:] + 1], [[0, 0]]]
     return ranges[np.searchsorted(anchors.time_s, (np.arange(steps) + 0.5) * STEP_S)]
@@ -111,6 +111,5 @@ def passage_of(listening: Listening, route: Route, leg: Leg, transposition: int,
         bars = played.bars
         timeline = Timeline(route.order[leg.places], leg.recorded_s(bars["start"]), leg.recorded_s(bars["end"]))
         bar, miss_s = timeline.locate(route.order[anchors.place], anchors.fraction, anchors.time_s)
-        written_s = bars["start"][bar] + anchors.fraction * route.bar_length_s[leg.places[bar]]
-        pairs_s = np.c_[written_s, anchors.time_s][np.isfinite(miss_s)]
+        pairs_s = np.c_[anchors.written_s(bars[bar]), anchors.time_s][np.isfinite(miss_s)]
     return time_leg(listening.heard, played, leg, transposition, pairs_s)

@@ -38,6 +38,10 @@ class Leg:
     def recorded_s(self, written_s: np.ndarray) -> np.ndarray:
         return np.interp(written_s, self.written_s, self.frame) * FRAME_S
 
+    def reaches(self, start_s: np.ndarray, end_s: np.ndarray) -> np.ndarray:
+        """Which of these written spans it plays at least a part of."""
+        return (end_s > self.written_s[0] + 1e-6) & (start_s < self.written_s[-1] - 1e-6)
+
 
 class Route:
     """The longest way through a score with its shortcuts, or the one way that `repeats` fixes, ready to be searched.

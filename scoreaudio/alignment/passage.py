@@ -62,7 +62,7 @@ def time_leg(heard: Heard, played: PlayedScore, leg: Leg, transposition: int, an
     weight[notes["start"] < first_s - 1e-6] = 0.3
     notes["start"], notes["end"] = notes["start"].clip(first_s), notes["end"].clip(None, last_s)
     notes["pitch"] += transposition
-    reached = (played.bars["end"] > first_s + 1e-6) & (played.bars["start"] < last_s - 1e-6)
+    reached = leg.reaches(played.bars["start"], played.bars["end"])
     bars = played.bars[reached]
     # Grace notes belong to the bar of their main note, which is where they end.
     within_s = np.where(played.flags[inside] & GRACE, notes["end"], notes["start"]) + 1e-6

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from scoreaudio.errors import AlignmentError
+from scoreaudio.errors import AlignmentError, listed
 from scoreaudio.records import BAR, SPAN
 
 # Raise this whenever the same input would get other labels: builds then redo their aligned tracks.
@@ -69,18 +69,15 @@ class Alignment:
         ]
         if runs := self.bar_runs():
             lines.append(
-                "Bars played: " + _listing([f"{first}-{last}" if last > first else f"{first}" for first, last in runs])
+                "Bars played: "
+                + listed([f"{first}-{last}" if last > first else f"{first}" for first, last in runs], _LISTED)
             )
         if len(self.masked):
             spans = [f"{start:.1f}-{end:.1f} s ({label.decode()})" for start, end, label in self.masked]
-            lines.append("Masked: " + _listing(spans))
+            lines.append("Masked: " + listed(spans, _LISTED))
         if self.trust is not None:
             lines.append(f"Trust {self.trust:.2f}")
             if worst is not None:
                 name = f"bar {worst['measure']}" if worst["measure"] >= 0 else "passage"
                 lines[-1] += f"; least sure of {name} at {worst['start']:.1f} s ({worst['confidence']:.2f})"
         return "\n".join(lines)
-
-
-def _listing(items: list[str]) -> str:
-    return ", ".join(items[:_LISTED]) + (f" and {len(items) - _LISTED} more" if len(items) > _LISTED else "")

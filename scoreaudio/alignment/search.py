@@ -64,7 +64,7 @@ class Chroma:
     def __len__(self) -> int:
         return len(self.aside)
 
-    @property
+    @cached_property
     def musical(self) -> np.ndarray:
         """Which steps hold notes of any piece."""
         return self.aside > 0.3 * np.quantile(self.aside, 0.95)

@@ -19,7 +19,7 @@ def align_by_measures(score: Score, measures: Measures, transposition: int = 0) 
     route = np.array(score.route)
     anchors, _ = fit_measures(measures, score, route, usual_orders(score))
     played = score.play(route[anchors.order])
-    written_s, first = np.unique(_written_s(played, anchors), return_index=True)
+    written_s, first = np.unique(anchors.written_s(played.bars[anchors.index]), return_index=True)
     time_s = anchors.time_s[first]
     # Beyond the annotations the music goes on at their mean tempo.
     reach_s, ends = np.array([-1.0, 1.0]) * played.bars["end"][-1], [0, len(first)]
@@ -35,14 +35,9 @@ def warp_by_synctoolbox(
     """Notes and bars. `anchors` refer to the bars of `played`."""
     from scoreaudio.alignment.synctoolbox import align_with_synctoolbox
 
-    pairs_s = np.c_[_written_s(played, anchors), anchors.time_s] if anchors else None
+    pairs_s = np.c_[anchors.written_s(played.bars[anchors.index]), anchors.time_s] if anchors else None
     warp = align_with_synctoolbox(played.notes, recording, pairs_s, transposition, tuning_cents)
     return _warped(played, transposition, warp)
-
-
-def _written_s(played: PlayedScore, anchors: Anchors) -> np.ndarray:
-    bars = played.bars[anchors.index]
-    return bars["start"] + anchors.fraction * (bars["end"] - bars["start"])
 
 
 def _warped(

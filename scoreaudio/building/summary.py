@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from scoreaudio.errors import listed
 from scoreaudio.manifest import MANIFEST_NAME, ManifestRow
 from scoreaudio.track import SPLITS
 
@@ -61,11 +62,7 @@ def failures_by_cause(rows: Iterable[ManifestRow]) -> list[str]:
     for row in rows:
         if row.status == "failed":
             ids_by_cause[row.message].append(row.id)
-    lines = []
-    for cause, ids in ids_by_cause.items():
-        more = f" and {len(ids) - _MOST_IDS_NAMED} more" if len(ids) > _MOST_IDS_NAMED else ""
-        lines.append(f"{', '.join(ids[:_MOST_IDS_NAMED])}{more}: {cause}")
-    return lines
+    return [f"{listed(ids, _MOST_IDS_NAMED)}: {cause}" for cause, ids in ids_by_cause.items()]
 
 
 def leaks(copies: Iterable[tuple[str, str]], splits: Mapping[str, str]) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from scoreaudio.errors import DatasetError
+from scoreaudio.errors import DatasetError, listed
 from scoreaudio.fingerprint import find_copies
 from scoreaudio.manifest import MANIFEST_NAME, read_manifest, shard_path
 from scoreaudio.reader.tracks import TARGET_SIZES, Origin, StoredTrack
@@ -45,7 +45,7 @@ class Corpus:
             raise DatasetError(f"unknown target {target!r}; choose {' or '.join(TARGET_SIZES)}")
         tracks = [track for track in self.tracks if split in (track.split, "all")]
         if not tracks:
-            present = listed(track.split for track in self.tracks) or "none"
+            present = listed_once(track.split for track in self.tracks) or "none"
             raise DatasetError(f"{self.name}: no track is in the split {split!r} (splits with tracks: {present})")
         guarded = [track for track in self.tracks if track.split in _HELD_OUT_FROM.get(split, ())]
         guarded += self.held_out if split in _HELD_OUT_FROM else ()
@@ -55,7 +55,7 @@ class Corpus:
             f"not fit for the target {target}": [track for track in tracks if target not in track.targets],
             "the same recording as a held-out track": [tracks[i] for i in sorted(copies)],
         }
-        reasons = [f"{why}: {listed(track.id for track in found)}" for why, found in unusable.items() if found]
+        reasons = [f"{why}: {listed_once(track.id for track in found)}" for why, found in unusable.items() if found]
         left_out = {track for found in unusable.values() for track in found}
         if len(left_out) == len(tracks):
             raise DatasetError(f"{self.name}: no track of the split {split!r} can be used ({'; '.join(reasons)})")
@@ -63,9 +63,11 @@ class Corpus:
             _log.warning("Left out of the split %r, %s", split, reason)
         tracks = [track for track in tracks if track not in left_out]
         if len(hops := {track.hop_samples for track in tracks}) > 1:
-            raise DatasetError(f"{self.name}: tracks with different hops ({listed(map(str, hops))}) cannot be mixed")
+            raise DatasetError(
+                f"{self.name}: tracks with different hops ({listed_once(map(str, hops))}) cannot be mixed"
+            )
         if split == "train" and (works := self.works_shared_with_test(tracks)):
-            _log.warning("Works in both training and test data: %s", listed(works))
+            _log.warning("Works in both training and test data: %s", listed_once(works))
         return tracks
 
     def works_shared_with_test(self, tracks: Iterable[StoredTrack]) -> list[str]:
@@ -85,9 +87,8 @@ def work_key(origin: Origin) -> str:
     return " ".join(origin.work.casefold().split())
 
 
-def listed(names: Iterable[str], most: int = 8) -> str:
-    ordered = sorted(set(names))
-    return ", ".join(ordered[:most]) + (f" and {len(ordered) - most} more" if len(ordered) > most else "")
+def listed_once(names: Iterable[str]) -> str:
+    return listed(sorted(set(names)), most=8)
 
 
 def _tracks_in(folder: Path) -> Iterable[StoredTrack]:

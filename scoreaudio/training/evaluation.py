@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from scoreaudio.errors import DatasetError
 from scoreaudio.files import written_whole
-from scoreaudio.reader.corpus import Corpus, Folders, copies_among, listed, work_key
+from scoreaudio.reader.corpus import Corpus, Folders, copies_among, listed_once, work_key
 from scoreaudio.training.metrics import Measures, Tally
 from scoreaudio.training.runs import load_model
 
@@ -48,7 +48,7 @@ def evaluate(
     tracks = corpus.select(split, model.settings.target)
     seen = [tracks[i] for i in copies_among([track.origin for track in tracks], model.trained_on)]
     if seen and split != "train":
-        names = listed(track.id for track in seen)
+        names = listed_once(track.id for track in seen)
         if split == "all":
             _log.warning("The run was trained on these recordings, which flatters it: %s", names)
         elif len(seen) == len(tracks):
@@ -58,7 +58,7 @@ def evaluate(
             tracks = [track for track in tracks if track not in seen]
     if split == "test":
         known = set(map(work_key, model.trained_on)) - {""}
-        if works := listed(track.origin.work for track in tracks if work_key(track.origin) in known):
+        if works := listed_once(track.origin.work for track in tracks if work_key(track.origin) in known):
             _log.warning("Works in both training and test data: %s", works)
 
     overall, each = Tally(), {}
