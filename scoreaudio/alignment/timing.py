@@ -117,17 +117,18 @@ def _medians(chance: np.ndarray, low: np.ndarray, bounds: np.ndarray) -> np.ndar
     return np.maximum.accumulate(low + cell - bounds[:-1] + 0.5 - (total[cell] - half) / chance[cell])
 
 
-@numba.njit(cache=True, fastmath=True)
+# No fastmath: inlined into its callers, it would round one way when just compiled and another from the cache.
+@numba.njit(cache=True)
 def _onset_ratios(heard_onset: np.ndarray, row: int, first: int, count: int) -> tuple[np.ndarray, np.ndarray]:
     """For a note whose event lies in `count` frames from `first`: its onset's likelihood, and then its event's."""
     own, of_event = np.empty(count + 2 * _REACH_FRAMES, np.float32), np.empty(count, np.float32)
     for index in range(len(own)):
         own[index] = _ONSET_RATIO[heard_onset[min(max(first + index - _REACH_FRAMES, 0), len(heard_onset) - 1), row]]
-    for index in range(count):
-        total = np.float32(0)
-        for lag in range(2 * _REACH_FRAMES + 1):
-            total += _ASYNCHRONY[lag] * own[np.uint64(index + lag)]
-        of_event[index] = total
+    of_event[:] = 0
+    for lag in range(len(_ASYNCHRONY)):
+        shifted = own[lag:]
+        for index in range(count):
+            of_event[index] += _ASYNCHRONY[lag] * shifted[index]
     return own, of_event
 
 
