@@ -11,7 +11,6 @@ from scoreaudio.errors import AudioError
 _OPTIONS = {
     # Playlists are left out, since FFmpeg would open whatever they name.
     "format_whitelist": "aac,aiff,ape,asf,au,caf,flac,matroska,mov,mp3,ogg,w64,wav,wv",
-    "max_size": str(1 << 16),  # bytes in a WAV packet
     "max_probe_packets": "1",  # looking for other codecs inside PCM costs 30 times as much as reading it
     "analyzeduration": "1",
 }
@@ -31,18 +30,19 @@ class AudioFile:
         if not path.stat().st_size:
             raise AudioError(f"{path}: the file is empty")
         try:
-            self._container = av.open(str(path.absolute()), container_options=_OPTIONS, metadata_errors="ignore")
+            self._container = av.open(path.absolute(), container_options=_OPTIONS)
         except PermissionError as error:
             raise AudioError(f"{path}: {error.strerror}") from error
         except av.FFmpegError as error:
             raise AudioError(f"{path}: is cut off, damaged or not audio (WAV, FLAC, OGG, MP3, M4A, AIFF)") from error
         streams = self._container.streams.audio
-        if not streams or not streams[0].codec_context or not streams[0].channels:
+        if not streams or not streams[0].codec_context or not streams[0].codec_context.channels:
             raise AudioError(f"{path}: holds no audio that can be decoded")
         self._stream = streams[0]
-        self._stream.codec_context.thread_count = 1
-        self.rate_hz: int = self._stream.rate
-        self.channels: int = self._stream.channels
+        self._decoder = self._stream.codec_context
+        self._decoder.thread_count = 1
+        self.rate_hz: int = self._decoder.sample_rate
+        self.channels: int = self._decoder.channels
         if not _RATES_HZ[0] <= self.rate_hz <= _RATES_HZ[1]:
             raise AudioError(f"{path}: its sample rate of {self.rate_hz} Hz is not within {_RATES_HZ} Hz")
 
@@ -56,14 +56,14 @@ class AudioFile:
     @property
     def dither_range(self) -> float:
         """The peak-to-peak range up to which samples of this type are only silence."""
-        return 4 / 32768 if self._stream.format.bits <= 16 else 1e-20
+        return 4 / 32768 if self._decoder.format and self._decoder.format.bits <= 16 else 1e-20
 
     def close(self) -> None:
         self._container.close()
 
     def seekable_s(self, wanted_s: float) -> int:
         """The last whole second before `wanted_s` at which `blocks` can start with the exact sample."""
-        exact = self._container.format.name in ("aiff", "flac", "w64", "wav") and self._stream.codec.lossless
+        exact = self._container.format.name in ("aiff", "flac", "w64", "wav") and self._decoder.codec.lossless
         return max(int(min(wanted_s, self.header_duration_s)) - 1, 0) if exact else 0
 
     def blocks(self, start_s: int = 0) -> Iterator[np.ndarray]:

@@ -61,7 +61,7 @@ def test_other_rates_equal_librosa(tmp_path, rate, suffix):
     ("name", "codec", "rate"),
     [
         ("a.mp3", "libmp3lame", 44100),
-        ("a.mp3", "libmp3lame", 22050),
+        ("a.mp3", None, 22050),  # below 32 kHz, FFmpeg 9 writes a delay that every decoder finds 529 samples short
         ("a.m4a", "aac", 44100),
         ("a.m4a", "alac", 44100),
         ("a.opus", "libopus", 48000),
@@ -212,3 +212,15 @@ def test_damaged_files_give_finite_samples_or_an_audio_error(tmp_path, suffix):
         path.write_bytes(damaged.tobytes())
         with contextlib.suppress(AudioError):
             assert np.isfinite(load(path)).all()
+
+
+@pytest.mark.parametrize("suffix", ["wav", "flac", "aiff"])
+def test_tags_in_another_encoding_do_not_matter(tmp_path, suffix):
+    path = tmp_path / f"a.{suffix}"
+    with soundfile.SoundFile(path, "w", RATE, 1) as file:
+        file.artist = "Dvorak"
+        file.write(np.sin(np.arange(RATE) / 10) / 2)
+    clean = load(path)
+    assert b"Dvorak" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Dvorak", "Dvořák".encode("cp1250")))
+    assert np.array_equal(load(path), clean)
