@@ -15,8 +15,8 @@ import mir_eval
 import numpy as np
 
 import scoreaudio
+from scoreaudio.annotations.harte import parse_chord
 from scoreaudio.harmony.corpus import Corpus
-from scoreaudio.harmony.harte import parse_chord
 from scoreaudio.harmony.vocabulary import UNSCORED, VOCABULARIES, Vocabulary
 from scoreaudio.records import SPAN
 

@@ -15,12 +15,12 @@ import pretty_midi
 import soundfile
 from music21 import corpus
 
-sys.path.append(str(Path(__file__).parent / "front_end"))
+sys.path.append(str(Path(__file__).parents[1] / "models"))
 
 from instruments import recorded, wander
 
-from scoreaudio.note_files import write_notes
 from scoreaudio.score import read_score
+from scoreaudio.tables.notes import write_notes
 from scoreaudio.timebase import RATE_HZ
 
 LENGTH_S = 75

@@ -12,9 +12,9 @@ import numpy as np
 
 from scoreaudio import ScoreAudioError
 from scoreaudio.alignment import AlignSettings
-from scoreaudio.alignment.following import follow
-from scoreaudio.alignment.legs import Route
-from scoreaudio.alignment.way import listen
+from scoreaudio.alignment.aligner import follow
+from scoreaudio.alignment.coarse_match import listen
+from scoreaudio.alignment.segments import Route
 from scoreaudio.audio import Recording
 
 

@@ -21,7 +21,7 @@ import partitura
 
 from scoreaudio.errors import ScoreError
 from scoreaudio.score import GRACE, ORNAMENT, read_score
-from scoreaudio.score.formats import read_sheet
+from scoreaudio.score.formats import read_notation
 
 SUFFIXES = (".xml", ".musicxml", ".mxl", ".krn", ".mei")
 SLACK_QUARTERS = 0.03
@@ -32,12 +32,12 @@ Rows = list[tuple[int, float, float]]  # pitch, onset and length in quarters, wi
 
 def our_rows(path: Path) -> Rows:
     """With trills and tremolos left as printed, since the other readers do not play them."""
-    sheet = read_sheet(path.read_bytes(), path.suffix == ".krn")
-    sheet.tempos = {(0, 0): 60}
-    for note in sheet.notes:
+    notation = read_notation(path.read_bytes(), path.suffix == ".krn")
+    notation.tempos = {(0, 0): 60}
+    for note in notation.notes:
         note.trill_semitones = note.stroke_quarters = 0
-    sheet.notes = [note for note in sheet.notes if note.length]
-    score = sheet.to_score(path)
+    notation.notes = [note for note in notation.notes if note.length]
+    score = notation.to_score(path)
     notes = score.play(range(len(score.written_bars))).notes
     return [(pitch, start, end - start) for pitch, start, end in notes[["pitch", "start", "end"]].tolist()]
 

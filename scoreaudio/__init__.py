@@ -9,14 +9,14 @@ from typing import Any
 
 _HOMES = {
     "ScoreAudioError": "errors",
-    "align": "pair",
+    "align": "one_pair",
     "build": "building",
     "chords": "harmony",
     "datasets": "catalog",
     "demo": "example",
-    "download": "fetching",
+    "download": "catalog.downloads",
     "evaluate": "training",
-    "experiment": "training",
+    "experiment": "experiments",
     "notes": "score",
     "predict": "training",
     "publish": "publishing",

@@ -10,6 +10,7 @@ import numpy as np
 import soundfile
 
 from scoreaudio.audio import open_recording
+from scoreaudio.audio.synthesis import synthesize, with_rubato
 from scoreaudio.building import build
 from scoreaudio.errors import DatasetError
 from scoreaudio.files import written_whole
@@ -17,7 +18,6 @@ from scoreaudio.manifest import MANIFEST_NAME, read_manifest, shard_path
 from scoreaudio.review import report, write_picture
 from scoreaudio.score import read_score
 from scoreaudio.shard import read_shard
-from scoreaudio.synthesis import synthesize, with_rubato
 from scoreaudio.tables import table_text
 from scoreaudio.timebase import RATE_HZ
 

@@ -4,6 +4,8 @@ import numpy as np
 
 from scoreaudio.timebase import HOP_SAMPLES, LOWEST_PITCH, PITCH_COUNT, RATE_HZ, frame_times_s
 
+PITCH_CLASS_NAMES = ("C", "C#", "D", "Eb", "E", "F", "F#", "G", "Ab", "A", "Bb", "B")
+
 
 def frame_labels(notes: np.ndarray, frames: int, hop_samples: int = HOP_SAMPLES) -> tuple[np.ndarray, np.ndarray]:
     """`pitch` (frames, 72; MIDI 24 to 95) and `pitch_class` (frames, 12; C to B) as uint8, from `NOTE` rows.

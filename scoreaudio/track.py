@@ -10,6 +10,7 @@ from typing import Any
 
 SPLITS = ("train", "validation", "test")
 TARGETS = ("pitch", "pitch_class")
+ANNOTATION_ROLES = ("score", "notes", "measures", "chords", "keys")
 LONGEST_ID_BYTES = 200
 
 
@@ -84,6 +85,15 @@ class Track:
     licence: str = ""
     citation: str = ""
     skip_reason: str = ""  # if given, the track is listed as skipped and not built
+
+
+def input_files(track: Track) -> dict[str, tuple[Path, ...]]:
+    """The files that the track's shard depends on, by their role."""
+    files = {"audio": track.audio}
+    for role in ANNOTATION_ROLES:
+        if source := getattr(track, role):
+            files[role] = source.files if isinstance(source, Reader) else (source,)
+    return files
 
 
 def id_fault(track_id: str) -> str | None:

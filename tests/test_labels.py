@@ -3,8 +3,8 @@ import pytest
 from doc_examples import python_blocks
 
 from scoreaudio.labels import frame_labels, valid_frames
-from scoreaudio.note_files import read_notes
 from scoreaudio.records import SPAN, make_notes
+from scoreaudio.tables.notes import read_notes
 
 FRAME_S = 384 / 22050
 

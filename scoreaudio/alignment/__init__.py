@@ -8,13 +8,13 @@ from scoreaudio.alignment.result import Alignment, AlignSettings
 __all__ = ["AlignSettings", "Alignment", "align_by_measures", "align_score", "find_offset_s", "refine_notes"]
 
 if TYPE_CHECKING:
-    from scoreaudio.alignment.following import align_score
+    from scoreaudio.alignment.aligner import align_score
     from scoreaudio.alignment.refitting import find_offset_s, refine_notes
     from scoreaudio.alignment.warping import align_by_measures
 else:
     _HOMES = {
         "align_by_measures": "warping",
-        "align_score": "following",
+        "align_score": "aligner",
         "find_offset_s": "refitting",
         "refine_notes": "refitting",
     }

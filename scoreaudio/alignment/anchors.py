@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from scoreaudio.errors import AlignmentError
-from scoreaudio.measures import Measures
 from scoreaudio.score import Score
+from scoreaudio.tables.measures import Measures
 
 _FULL = 0.99
 _NEAR_S = 0.3

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from scoreaudio.alignment.bands import FRAME_S
+from scoreaudio.alignment.confidence import Verdict, step_of
 from scoreaudio.alignment.events import runs_of
-from scoreaudio.alignment.judging import Verdict, step_of
 from scoreaudio.alignment.search import STEP_S, Chroma
 from scoreaudio.records import SPAN
+from scoreaudio.transcription.filter_bank import FRAME_S
 
 MISMATCH = "does not match the score"
 NOT_IN_SCORE = "not in the score"

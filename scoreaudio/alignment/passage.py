@@ -1,17 +1,17 @@
-"""One leg's notes and bars, in the recording's seconds."""
+"""One segment's notes and bars, in the recording's seconds."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from scoreaudio.alignment.bands import FRAME_S
-from scoreaudio.alignment.detector import Heard, detector_rows
+from scoreaudio.alignment.confidence import step_of
 from scoreaudio.alignment.events import events_of
-from scoreaudio.alignment.judging import step_of
-from scoreaudio.alignment.legs import Leg, note_weights
 from scoreaudio.alignment.result import SHORTEST_NOTE_S
+from scoreaudio.alignment.segments import Segment, note_weights
 from scoreaudio.alignment.timing import Hints, time_notes
 from scoreaudio.score import GRACE, ORNAMENT, PlayedScore
+from scoreaudio.transcription.filter_bank import FRAME_S
+from scoreaudio.transcription.network import Heard, detector_rows
 
 _MOST_SLACK_FRAMES = 200
 _LAST_TEMPO_S = 3.0
@@ -53,16 +53,18 @@ def _ring_out_frame(heard: Heard, written_s: np.ndarray, event_frame: np.ndarray
     return max(event_frame[-1], first + min(held, longest))
 
 
-def time_leg(heard: Heard, played: PlayedScore, leg: Leg, transposition: int, anchors_s: np.ndarray) -> Passage:
-    """`played` holds the leg's bars. `anchors_s` are annotated pairs of written and recorded seconds, (n, 2)."""
-    first_s, last_s = leg.written_s[[0, -1]]
+def time_segment(
+    heard: Heard, played: PlayedScore, segment: Segment, transposition: int, anchors_s: np.ndarray
+) -> Passage:
+    """`played` holds the segment's bars. `anchors_s` are annotated pairs of written and recorded seconds, (n, 2)."""
+    first_s, last_s = segment.written_s[[0, -1]]
     inside = (played.notes["end"] > first_s + 0.02) & (played.notes["start"] < last_s - 1e-6)
     inside |= np.isclose(played.notes["start"], first_s)
     notes, weight, firm = played.notes[inside], note_weights(played)[inside], played.flags[inside] & ORNAMENT == 0
     weight[notes["start"] < first_s - 1e-6] = 0.3
     notes["start"], notes["end"] = notes["start"].clip(first_s), notes["end"].clip(None, last_s)
     notes["pitch"] += transposition
-    reached = leg.reaches(played.bars["start"], played.bars["end"])
+    reached = segment.reaches(played.bars["start"], played.bars["end"])
     bars = played.bars[reached]
     # Grace notes belong to the bar of their main note, which is where they end.
     within_s = np.where(played.flags[inside] & GRACE, notes["end"], notes["start"]) + 1e-6
@@ -73,14 +75,17 @@ def time_leg(heard: Heard, played: PlayedScore, leg: Leg, transposition: int, an
     event = np.searchsorted(events.time_s, anchors_s[:, 0] - 0.02).clip(0, len(events))
     on_event = (np.abs(events.time_s[event] - anchors_s[:, 0]) < 0.02) & (event < len(events))
     anchor_frame[event[on_event]] = anchors_s[on_event, 1] / FRAME_S
-    guess_frame = np.interp(events.time_s, leg.written_s, leg.frame)
+    guess_frame = np.interp(events.time_s, segment.written_s, segment.frame)
     # Where the search lost sight of the score for a while, its guess is a straight line.
-    knot = np.searchsorted(leg.frame, guess_frame).clip(1, len(leg.frame) - 1)
-    slack = np.minimum(guess_frame - leg.frame[knot - 1], leg.frame[knot] - guess_frame).clip(0, _MOST_SLACK_FRAMES) / 2
-    hints = Hints(guess_frame, slack, anchor_frame, leg.room)
+    knot = np.searchsorted(segment.frame, guess_frame).clip(1, len(segment.frame) - 1)
+    slack = (
+        np.minimum(guess_frame - segment.frame[knot - 1], segment.frame[knot] - guess_frame).clip(0, _MOST_SLACK_FRAMES)
+        / 2
+    )
+    hints = Hints(guess_frame, slack, anchor_frame, segment.room)
     timing = time_notes(heard, events, detector_rows(notes["pitch"][firm]), weight[firm], hints)
     if last_s >= played.notes["end"].max() - 1e-6:
-        timing.event_frame[-1] = _ring_out_frame(heard, events.time_s, timing.event_frame, leg.room[1])
+        timing.event_frame[-1] = _ring_out_frame(heard, events.time_s, timing.event_frame, segment.room[1])
 
     def warp(written_s: np.ndarray) -> np.ndarray:
         return np.interp(written_s, events.time_s, timing.event_frame * FRAME_S).clip(0)
@@ -89,4 +94,4 @@ def time_leg(heard: Heard, played: PlayedScore, leg: Leg, transposition: int, an
     notes["start"][firm], notes["confidence"][firm] = (timing.note_frame * FRAME_S).clip(0), timing.note_sureness
     notes["end"] = np.maximum(notes["end"], notes["start"] + SHORTEST_NOTE_S)
     bars["start"], bars["end"] = warp(bars["start"]), warp(bars["end"])
-    return Passage(notes, bars, leg.places[reached], bar_of_note)
+    return Passage(notes, bars, segment.places[reached], bar_of_note)

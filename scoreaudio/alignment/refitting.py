@@ -4,19 +4,19 @@ from itertools import pairwise
 
 import numpy as np
 
-from scoreaudio.alignment.bands import FRAME_S
-from scoreaudio.alignment.concluding import concluded
-from scoreaudio.alignment.detector import CHANCE, detector_rows
-from scoreaudio.alignment.judging import step_of
-from scoreaudio.alignment.legs import Leg
-from scoreaudio.alignment.passage import time_leg
+from scoreaudio.alignment.acceptance import concluded
+from scoreaudio.alignment.coarse_match import Listening, listen
+from scoreaudio.alignment.confidence import step_of
+from scoreaudio.alignment.passage import time_segment
 from scoreaudio.alignment.result import Alignment
 from scoreaudio.alignment.search import STEP_FRAMES, STEP_S, centred
-from scoreaudio.alignment.way import Listening, listen
+from scoreaudio.alignment.segments import Segment
 from scoreaudio.audio import Recording
 from scoreaudio.errors import AlignmentError
 from scoreaudio.records import BAR
 from scoreaudio.score import PlayedScore
+from scoreaudio.transcription.filter_bank import FRAME_S
+from scoreaudio.transcription.network import CHANCE, detector_rows
 
 _LEAST_TRUST = 0.05
 _PARTS = 8
@@ -34,8 +34,8 @@ def refine_notes(notes: np.ndarray, recording: Recording) -> Alignment:
         notes["end"] = np.maximum(notes["end"], notes["start"] + FRAME_S)
         played = PlayedScore(notes, np.zeros(len(notes), np.uint8), np.zeros(0, BAR))
         knots_s = np.unique(np.r_[notes["start"], notes["end"].max()])
-        leg = Leg(np.zeros(0, np.int64), knots_s, knots_s / FRAME_S, (0, listening.heard.frames))
-        alignment = concluded(listening, [time_leg(listening.heard, played, leg, 0, np.zeros((0, 2)))], 0)
+        segment = Segment(np.zeros(0, np.int64), knots_s, knots_s / FRAME_S, (0, listening.heard.frames))
+        alignment = concluded(listening, [time_segment(listening.heard, played, segment, 0, np.zeros((0, 2)))], 0)
         if alignment.trust and alignment.trust >= _LEAST_TRUST:
             return alignment
     raise AlignmentError(f"{recording.name}: does not sound like the notes that were to be refined against it")

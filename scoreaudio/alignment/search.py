@@ -1,7 +1,7 @@
 """The coarse pass: which parts of the score the recording plays, and roughly when.
 
 A Viterbi search over the score's events that assumes no tempo. Besides going on, the path may take a shortcut past a
-repeat, jump anywhere at a price, or step aside while the recording holds something else.
+repeat, jump anywhere at a price, or stay in a background state while the recording holds something else.
 """
 
 from dataclasses import dataclass
@@ -10,24 +10,24 @@ from functools import cached_property
 import numba
 import numpy as np
 
-from scoreaudio.alignment.bands import FRAME_S
-from scoreaudio.alignment.detector import CHANCE, Heard
 from scoreaudio.alignment.events import Events, templates
 from scoreaudio.timebase import LOWEST_PITCH
+from scoreaudio.transcription.filter_bank import FRAME_S
+from scoreaudio.transcription.network import CHANCE, Heard
 
 STEP_FRAMES = 4  # detector frames in one step of the search
 STEP_S = STEP_FRAMES * FRAME_S
-ASIDE = -1
+BACKGROUND = -1
 
 # Gains and prices are in rough nats.
 _SOUND_GAIN = 1.15  # for a step whose pitch classes are exactly the event's
 _ONSET_FLOOR = 0.085
 _EVEN_ONSET = 0.25  # an onset heard with this probability speaks neither for nor against an event
-_ASIDE_SOUND = 0.52  # the share of a perfect match's gains that a step earns outside the score
-_ASIDE_ONSET = 0.4
+_BACKGROUND_SOUND = 0.52  # the share of a perfect match's gains that a step earns outside the score
+_BACKGROUND_ONSET = 0.4
 _SKIP_PRICE = 0.8
-_ASIDE_PRICE = 6.0
-_DRIFT_PRICE = 0.02  # for letting an event pass while aside
+_BACKGROUND_PRICE = 6.0
+_DRIFT_PRICE = 0.02  # for letting an event pass in the background state
 _JUMP_PRICE = 16.0
 _BACKWARD_PRICE = 40.0  # more, since a passage that resembles an earlier one is likelier than an unwritten repeat
 _OFF_BARLINE_PRICE = 4.0
@@ -53,7 +53,7 @@ class Chroma:
 
     sound: np.ndarray  # (steps, 12) centred, of length 1 where notes are clear
     onset: np.ndarray  # (steps, 12) log likelihood ratios
-    aside: np.ndarray  # (steps,) what a step gains outside the score
+    background: np.ndarray  # (steps,) what a step gains outside the score
     power: np.ndarray  # (steps,)
 
     @cached_property
@@ -62,15 +62,15 @@ class Chroma:
         return self.onset.max(axis=1) > np.log(3)
 
     def __len__(self) -> int:
-        return len(self.aside)
+        return len(self.background)
 
     @cached_property
     def musical(self) -> np.ndarray:
         """Which steps hold notes of any piece."""
-        return self.aside > 0.3 * np.quantile(self.aside, 0.95)
+        return self.background > 0.3 * np.quantile(self.background, 0.95)
 
     def __getitem__(self, steps: slice | np.ndarray) -> "Chroma":
-        return Chroma(self.sound[steps], self.onset[steps], self.aside[steps], self.power[steps])
+        return Chroma(self.sound[steps], self.onset[steps], self.background[steps], self.power[steps])
 
 
 @dataclass(frozen=True)
@@ -93,9 +93,11 @@ def chroma_of(heard: Heard) -> Chroma:
     earlier, later = np.roll(onset, 1, axis=0), np.roll(onset, -1, axis=0)
     onset = np.where((onset > earlier) & (onset >= later), onset + (earlier + later) / 2, onset / 2)
     onset = np.log((np.minimum(onset, 1) + _ONSET_FLOOR) / _EVEN_ONSET)
-    aside = _SOUND_GAIN * _ASIDE_SOUND * np.linalg.norm(sound, axis=1) + _ASIDE_ONSET * onset.clip(0).sum(axis=1)
+    background = _SOUND_GAIN * _BACKGROUND_SOUND * np.linalg.norm(sound, axis=1) + _BACKGROUND_ONSET * onset.clip(
+        0
+    ).sum(axis=1)
     power = np.add.reduceat(heard.power, np.arange(0, heard.frames, STEP_FRAMES))
-    return Chroma(_SOUND_GAIN * sound, onset.astype(np.float32), aside.astype(np.float32), power)
+    return Chroma(_SOUND_GAIN * sound, onset.astype(np.float32), background.astype(np.float32), power)
 
 
 def chain_of(
@@ -127,9 +129,9 @@ def centred(chroma: np.ndarray, floor: float) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Path:
-    event: np.ndarray  # (steps,) the event being played, or ASIDE
-    jumped: np.ndarray  # (steps,) True where the path lands from a jump or returns from aside
-    gain: float  # over staying aside throughout
+    event: np.ndarray  # (steps,) the event being played, or BACKGROUND
+    jumped: np.ndarray  # (steps,) True where the path lands from a jump or leaves the background state
+    gain: float  # over staying in the background state throughout
 
 
 def search(chroma: Chroma, chain: Chain, transposition: int, guide: np.ndarray | None = None) -> Path:
@@ -153,7 +155,7 @@ def search(chroma: Chroma, chain: Chain, transposition: int, guide: np.ndarray |
         _advance(
             stay,
             enter,
-            chroma.aside[steps],
+            chroma.background[steps],
             entry,
             leaving,
             chain.backward_price,
@@ -224,24 +226,24 @@ def _advance(
     moves: np.ndarray,
     sources: np.ndarray,
 ) -> None:
-    """Carry `gains` (on the score and aside, by state) through a block, noting each move and each jump's source."""
+    """Carry `gains` (on the score and in the background, by state) through a block, noting moves and jumps' sources."""
     states = stay.shape[1]
-    on, aside = gains[0], gains[1]
-    was_on, was_aside = np.empty(states, np.float32), np.empty(states, np.float32)
-    skip, switch = np.float32(_SKIP_PRICE), np.float32(_ASIDE_PRICE)
+    on, background = gains[0], gains[1]
+    was_on, was_background = np.empty(states, np.float32), np.empty(states, np.float32)
+    skip, switch = np.float32(_SKIP_PRICE), np.float32(_BACKGROUND_PRICE)
     jump, source = _NEVER, 0
     for step in range(len(stay)):
         jump = _NEVER
         for state in range(states):
-            was_on[state], was_aside[state] = on[state], aside[state]
+            was_on[state], was_background[state] = on[state], background[state]
         for state in range(states):
-            gain = max(was_on[state] - exit_price[state], was_aside[state] - switch)
+            gain = max(was_on[state] - exit_price[state], was_background[state] - switch)
             if gain > jump:
                 jump, source = gain, state
         sources[step, 0] = source + states * (was_on[source] - exit_price[source] < jump)
         jump, behind = jump - np.float32(_JUMP_PRICE), np.int32(source)
-        if from_start and was_aside[_PAD - 1] - np.float32(_EDGE_PRICE) - switch > jump:
-            jump, sources[step, 0] = was_aside[_PAD - 1] - np.float32(_EDGE_PRICE) - switch, states + _PAD - 1
+        if from_start and was_background[_PAD - 1] - np.float32(_EDGE_PRICE) - switch > jump:
+            jump, sources[step, 0] = was_background[_PAD - 1] - np.float32(_EDGE_PRICE) - switch, states + _PAD - 1
             behind = np.int32(0)
         stay_gain, enter_gain, move, level = stay[step], enter[step], moves[step], aside_gain[step]
         for state in range(max(guide[step, 0], 0), min(guide[step, 1], states)):
@@ -256,18 +258,18 @@ def _advance(
             landing = jump - entry_price[state] - np.float32(backward_price) * np.float32(np.int32(state) <= behind)
             if landing > best:
                 best, code = landing, np.uint8(_JUMP)
-            if was_aside[index + 2] - switch > best:
-                best, code = was_aside[index + 2] - switch, np.uint8(_RETURN)
+            if was_background[index + 2] - switch > best:
+                best, code = was_background[index + 2] - switch, np.uint8(_RETURN)
             best += enter_gain[state]
             if was_on[state] >= best:
                 best, code = was_on[state], np.uint8(0)
             on[state] = best + stay_gain[state] - level
-            best, side = was_aside[state], np.uint8(0)
-            if was_aside[index + 2] - np.float32(_DRIFT_PRICE) > best and index > 0:
-                best, side = was_aside[index + 2] - np.float32(_DRIFT_PRICE), np.uint8(_DRIFT)
+            best, side = was_background[state], np.uint8(0)
+            if was_background[index + 2] - np.float32(_DRIFT_PRICE) > best and index > 0:
+                best, side = was_background[index + 2] - np.float32(_DRIFT_PRICE), np.uint8(_DRIFT)
             if was_on[state] - switch > best:
                 best, side = was_on[state] - switch, np.uint8(_LEAVE)
-            aside[state] = best
+            background[state] = best
             move[state] = code | side
         for number in range(len(shortcuts)):
             target = shortcuts[number, 1]
@@ -294,7 +296,7 @@ def _trace(
 ) -> tuple[int, int]:
     for step in range(len(moves) - 1, -1, -1):
         move = moves[step, state]
-        event[step] = ASIDE if lane else low + state - _PAD
+        event[step] = BACKGROUND if lane else low + state - _PAD
         if lane:
             lane, state = int(move & _LEAVE == 0), state - int(move & _DRIFT != 0)
             continue

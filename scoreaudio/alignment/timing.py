@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
-from scoreaudio.alignment.detector import LOGIT, Heard
 from scoreaudio.alignment.events import Events, templates
-from scoreaudio.alignment.layers import PITCHES
+from scoreaudio.transcription.layers import PITCHES
+from scoreaudio.transcription.network import LOGIT, Heard
 
 # Each pass: frames searched on both sides, spread of log durations, and events that set the local tempo on each side.
 _PASSES = ((40, 0.25, 24), (18, 0.17, 12))

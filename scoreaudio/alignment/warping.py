@@ -7,8 +7,8 @@ import numpy as np
 
 from scoreaudio.alignment.anchors import Anchors, fit_measures, usual_orders
 from scoreaudio.alignment.result import SHORTEST_NOTE_S, Alignment
-from scoreaudio.measures import Measures
 from scoreaudio.score import PlayedScore, Score
+from scoreaudio.tables.measures import Measures
 
 if TYPE_CHECKING:
     from scoreaudio.audio import Recording

@@ -14,11 +14,11 @@ from filelock import FileLock, Timeout
 from scoreaudio.building.job import description, digest
 from scoreaudio.building.ledger import Ledger, ShardRecord, shard_stamp
 from scoreaudio.building.one_track import Staged
-from scoreaudio.building.verification import check_shard
 from scoreaudio.errors import DatasetError
 from scoreaudio.files import PARTIAL_SUFFIX
 from scoreaudio.manifest import MANIFEST_NAME, ManifestRow, read_manifest, row_of, shard_path, write_manifest
 from scoreaudio.shard import Shard, copy_shard, open_shard, read_shard
+from scoreaudio.shard.checks import check_shard
 from scoreaudio.track import Track
 
 STATE_FOLDER = ".scoreaudio"

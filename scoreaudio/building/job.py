@@ -4,21 +4,19 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from scoreaudio.alignment.result import METHOD_VERSION, AlignSettings
 from scoreaudio.errors import ScoreAudioError
 from scoreaudio.hcqt import FEATURES_VERSION, check_hop
 from scoreaudio.timebase import HOP_SAMPLES, RATE_HZ
-from scoreaudio.track import LabelSource, Reader, Track
+from scoreaudio.track import ANNOTATION_ROLES, LabelSource, Reader, Track
 
 # Raise this whenever the same tables, features and alignment would give another shard: builds then redo every track.
 BUILD_VERSION = 1
 
 METHODS = ("scoreaudio", "synctoolbox")
 _SHORTEST_HOP_SAMPLES = 32
-_ANNOTATION_ROLES = ("score", "notes", "measures", "chords", "keys")
 
 
 @dataclass(frozen=True)
@@ -36,15 +34,6 @@ class BuildSettings:
             raise ScoreAudioError(
                 f"the hop must be {_SHORTEST_HOP_SAMPLES} to {RATE_HZ} samples, not {self.hop_samples}"
             )
-
-
-def input_files(track: Track) -> dict[str, tuple[Path, ...]]:
-    """The files that the track's shard depends on, by their role."""
-    files = {"audio": track.audio}
-    for role in _ANNOTATION_ROLES:
-        if source := getattr(track, role):
-            files[role] = source.files if isinstance(source, Reader) else (source,)
-    return files
 
 
 @dataclass(frozen=True)
@@ -77,7 +66,7 @@ class Job:
         track = self.track
         readers = {
             role: [reader.function.__module__, reader.function.__qualname__, dict(reader.options), reader.version]
-            for role in _ANNOTATION_ROLES
+            for role in ANNOTATION_ROLES
             if isinstance(reader := getattr(track, role), Reader)
         }
         rest = [track.sample_count, track.annotated_sha256, track.repairs]

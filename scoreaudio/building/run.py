@@ -8,16 +8,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from scoreaudio.building.folder import BuildFolder, locked_folder
-from scoreaudio.building.job import BuildSettings, input_files
-from scoreaudio.building.sources import Source, tracks_of
+from scoreaudio.building.job import BuildSettings
 from scoreaudio.building.state import BuildState
 from scoreaudio.building.summary import BuildSummary, counted, duration_text, size_text
 from scoreaudio.building.workers import available_cores, run_locally, run_on_cluster
 from scoreaudio.catalog import RecipeOptions
+from scoreaudio.catalog.sources import Source, tracks_of
 from scoreaudio.errors import DatasetError, ScoreAudioError
 from scoreaudio.shard import HCQT_SHAPE
 from scoreaudio.timebase import HOP_SAMPLES, PITCH_COUNT, RATE_HZ
-from scoreaudio.track import Track
+from scoreaudio.track import Track, input_files
 
 _TEXT_BYTES_PER_S = {"notes": 200, "measures": 6}  # for a rough length where there is no audio
 

@@ -7,14 +7,14 @@ from contextlib import closing
 from pathlib import Path
 
 from scoreaudio.building.folder import BuildFolder
-from scoreaudio.building.job import BuildSettings, Job, description, digest, input_files
+from scoreaudio.building.job import BuildSettings, Job, description, digest
 from scoreaudio.building.one_track import Failure, Staged
 from scoreaudio.building.summary import NO_AUDIO, BuildSummary, leaks, progress_bar
 from scoreaudio.building.workers import Results
 from scoreaudio.errors import DatasetError
 from scoreaudio.manifest import AUDIO_SEPARATOR, ManifestRow
 from scoreaudio.splits import assign_splits, copies_to_join
-from scoreaudio.track import Track
+from scoreaudio.track import Track, input_files
 
 _UNFINISHED = "the build was stopped before this track, or is still running; build again to finish"
 _SAVE_EVERY_S = 10.0

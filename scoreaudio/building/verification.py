@@ -1,24 +1,16 @@
 """Check a built dataset: its manifest, every byte of its arrays, and its splits."""
 
-import zlib
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-import h5py
-import numpy as np
-
 from scoreaudio.building.summary import counted, failures_by_cause, leaks, progress_bar
 from scoreaudio.errors import DatasetError
 from scoreaudio.manifest import MANIFEST_NAME, ManifestRow, read_manifest, row_of, shard_path
-from scoreaudio.shard import HCQT_SHAPE, Shard, frame_arrays, open_shard, read_shard
+from scoreaudio.shard import Shard, read_shard
+from scoreaudio.shard.checks import check_shard
 from scoreaudio.splits import copies_across_splits
-from scoreaudio.timebase import PITCH_COUNT
 from scoreaudio.track import SPLITS
-
-_BLOCK_ROWS = 8192
-_FRAME_SHAPES = {"pitch": (PITCH_COUNT,), "pitch_class": (12,), "valid": (), "hcqt": HCQT_SHAPE}
-_TABLES = ("notes", "bars", "masked", "chords", "keys", "fingerprint")
 
 
 @dataclass(frozen=True)
@@ -57,37 +49,6 @@ def verify(out: Path | str) -> Verification:
     listed = {shard_path(out, row.id) for row in ok}
     warnings = [f"{path}: is not part of the dataset" for path in sorted(set(out.glob("*.h5")) - listed)]
     return Verification(out, len(ok), tuple(faults), (*warnings, *_shared_works(out, ok)))
-
-
-def check_shard(path: Path, shard: Shard, *, features: bool = True) -> None:
-    """Raise `DatasetError` unless the arrays are as they were written, and the frame labels follow from the notes.
-
-    Without `features`, the HCQT is not read.
-    """
-
-    def fault(cause: str) -> DatasetError:
-        return DatasetError(f"{path}: {cause}; delete it and build again")
-
-    with open_shard(path) as file:
-        if shard.settings.get("features") and not shard.has_features:
-            raise fault("`hcqt` is missing")
-        for name, row_shape in _FRAME_SHAPES.items():
-            if name in file and file[name].shape != (shard.frames, *row_shape):
-                raise fault(f"`{name}` has the shape {file[name].shape}, but the audio has {shard.frames} frames")
-        for name in [*_TABLES, *_FRAME_SHAPES]:
-            wanted = name != "hcqt" or (features and shard.has_features)
-            if wanted and _crc32(file[name]) != file[name].attrs.get("crc32"):
-                raise fault(f"`{name}` has changed since it was written")
-        for name, expected in frame_arrays(shard).items():
-            if not np.array_equal(file[name], expected):
-                raise fault(f"`{name}` does not follow from the notes and masks")
-
-
-def _crc32(array: h5py.Dataset) -> int:
-    crc32 = 0
-    for start in range(0, len(array), _BLOCK_ROWS):
-        crc32 = zlib.crc32(array[start : start + _BLOCK_ROWS].tobytes(), crc32)
-    return crc32
 
 
 def _check_row(path: Path, row: ManifestRow, shard: Shard) -> None:

@@ -28,9 +28,9 @@ _FILE = click.Path(path_type=Path)
 def align(score: Path, audio: Path, out: Path, **options: Any) -> None:
     """Label one recording with the notes of its score."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads take longer to start than they save
-    from scoreaudio import pair
+    import scoreaudio
 
-    alignment = pair.align(score, audio, out, **options)
+    alignment = scoreaudio.align(score, audio, out, **options)
     for repair in alignment.repairs:
         click.echo(f"Warning: {repair}", err=True)
     click.echo(alignment.summary())

@@ -15,14 +15,14 @@ def download(dataset: str, folder: Path, yes: bool, mirror: str | None, keep_arc
 
     DATASET is one that `scoreaudio datasets` lists. After an interruption, the same command goes on where it stopped.
     """
-    from scoreaudio import fetching
-    from scoreaudio.catalog import description
-    from scoreaudio.releases import read_release
+    import scoreaudio
+    from scoreaudio.catalog.release_tracks import description
+    from scoreaudio.catalog.releases import read_release
 
     release = read_release(dataset)
     click.echo(description(release))
     if not yes and sys.stdin and sys.stdin.isatty():
         click.confirm(f"Download into {folder}?", default=True, abort=True)
-    fetched = fetching.download(release, folder, mirror=mirror, keep_archives=keep_archives)
+    fetched = scoreaudio.download(release, folder, mirror=mirror, keep_archives=keep_archives)
     click.echo(f"Verified and put in place: {', '.join(fetched)}" if fetched else f"All of it is in {folder} already")
     click.echo(f"Next: scoreaudio build {release.name} {folder} -o OUT")

@@ -31,9 +31,9 @@ def experiment(name: str, folders: tuple[Path, ...], out: Path, **options: Any) 
     """
     import logging
 
-    from scoreaudio import training
+    import scoreaudio
 
     logging.basicConfig(format="%(message)s")
-    logging.getLogger(training.__name__).setLevel(logging.INFO)  # a line for each finished run
-    click.echo(training.experiment(name, folders, out, **options))
+    logging.getLogger("scoreaudio.experiments").setLevel(logging.INFO)  # a line for each finished run
+    click.echo(scoreaudio.experiment(name, folders, out, **options))
     click.echo(f"Wrote {name}.csv and {name}.png to {out}.")

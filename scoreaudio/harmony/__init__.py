@@ -3,7 +3,6 @@
 from scoreaudio.harmony.commands import chords
 from scoreaudio.harmony.corpus import has_chords
 from scoreaudio.harmony.evaluation import ChordResult, ChordTable
-from scoreaudio.harmony.figures import chord_figure
 from scoreaudio.harmony.labelling import lab_text
 
-__all__ = ["ChordResult", "ChordTable", "chord_figure", "chords", "has_chords", "lab_text"]
+__all__ = ["ChordResult", "ChordTable", "chords", "has_chords", "lab_text"]

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from tqdm import tqdm
 
+from scoreaudio.annotations.harte import Chord, parse_chord
 from scoreaudio.errors import DatasetError, TableError
 from scoreaudio.harmony import features
-from scoreaudio.harmony.harte import Chord, parse_chord
 from scoreaudio.harmony.vocabulary import UNSCORED, Vocabulary
 from scoreaudio.manifest import read_manifest, shard_path
 from scoreaudio.shard import Shard, open_shard, read_shard
-from scoreaudio.shard_audio import AudioFinder
+from scoreaudio.shard.audio_finder import AudioFinder
 
 if TYPE_CHECKING:
     from scoreaudio.training.model import Model

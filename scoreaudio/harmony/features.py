@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from scoreaudio.annotations.harte import parse_chord
 from scoreaudio.audio import Recording
-from scoreaudio.harmony.harte import parse_chord
 from scoreaudio.hcqt import hcqt_blocks
 from scoreaudio.labels import frame_labels
 from scoreaudio.shard import Shard, open_shard

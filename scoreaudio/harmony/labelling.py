@@ -12,9 +12,9 @@ from scoreaudio.harmony.corpus import Corpus
 from scoreaudio.harmony.folds import held_out
 from scoreaudio.harmony.recogniser import Recogniser, tuned_recognisers
 from scoreaudio.harmony.vocabulary import Vocabulary
-from scoreaudio.note_files import jams_annotation, jams_text
 from scoreaudio.records import SPAN
 from scoreaudio.tables import table_text
+from scoreaudio.tables.notes import jams_annotation, jams_text
 from scoreaudio.timebase import RATE_HZ
 from scoreaudio.tuning import estimate_tuning_cents
 

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from scoreaudio.harmony.harte import Chord
-from scoreaudio.pitch_names import PITCH_CLASS_NAMES
+from scoreaudio.annotations.harte import Chord
+from scoreaudio.labels import PITCH_CLASS_NAMES
 
 UNSCORED = -1
 QUALITIES = {

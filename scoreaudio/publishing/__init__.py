@@ -1,6 +1,5 @@
-"""A built dataset's annotations as a zip, and the way back from such a zip to tracks."""
+"""A built dataset's annotations as a zip."""
 
-from scoreaudio.publishing.reading import zip_tracks
 from scoreaudio.publishing.writing import Publication, publish
 
-__all__ = ["Publication", "publish", "zip_tracks"]
+__all__ = ["Publication", "publish"]

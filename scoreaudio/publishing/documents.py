@@ -5,7 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 
-from scoreaudio.publishing.layout import CHECKSUMS, INDEX, JAMS, KINDS, TRACK_TABLE, Entry, Kind
+from scoreaudio.catalog.zips.layout import CHECKSUMS, INDEX, JAMS, KINDS, TRACK_TABLE, Entry, Kind
 from scoreaudio.tables import table_text
 from scoreaudio.timebase import HOP_SAMPLES, RATE_HZ
 

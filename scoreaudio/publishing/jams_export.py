@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from scoreaudio.annotations.harte import parse_chord
 from scoreaudio.errors import TableError
-from scoreaudio.harmony.harte import parse_chord
-from scoreaudio.note_files import jams_annotation, jams_text, notes_annotation
 from scoreaudio.shard import Shard
+from scoreaudio.tables.notes import jams_annotation, jams_text, notes_annotation
 
 _LETTERS = "CDEFGAB"
 _MAJOR_SCALE = (0, 2, 4, 5, 7, 9, 11)

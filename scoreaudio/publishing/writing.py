@@ -10,16 +10,16 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from scoreaudio.building.verification import check_shard
+from scoreaudio.catalog.zips import layout
+from scoreaudio.catalog.zips.layout import Entry, Kind, rows_csv
 from scoreaudio.errors import DatasetError
 from scoreaudio.files import written_whole
 from scoreaudio.manifest import read_manifest, shard_path
-from scoreaudio.note_files import notes_csv
-from scoreaudio.publishing import layout
 from scoreaudio.publishing.documents import documents
-from scoreaudio.publishing.layout import Entry, Kind, rows_csv
 from scoreaudio.shard import Shard, read_shard
+from scoreaudio.shard.checks import check_shard
 from scoreaudio.tables import table_text
+from scoreaudio.tables.notes import notes_csv
 from scoreaudio.timebase import LOWEST_PITCH, PITCH_COUNT
 
 _FOLDERS = re.compile(r"(?<![\w.:/])(?:[A-Za-z]:|~|\.\.?)?[/\\](?:[^/\\:]+[/\\])+")  # of a path within a sentence

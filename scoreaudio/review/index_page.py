@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from scoreaudio.labels import PITCH_CLASS_NAMES
 from scoreaudio.manifest import ManifestRow
-from scoreaudio.pitch_names import PITCH_CLASS_NAMES
 from scoreaudio.review.site import Site, write_page
 from scoreaudio.review.track_page import TrackPage
 from scoreaudio.track import SPLITS

@@ -12,7 +12,7 @@ from scoreaudio.manifest import read_manifest, shard_path
 from scoreaudio.review.index_page import write_index
 from scoreaudio.review.site import Site, claim
 from scoreaudio.review.track_page import TrackPage, updated_page
-from scoreaudio.shard_audio import AudioFinder
+from scoreaudio.shard.audio_finder import AudioFinder
 
 _MOST_DEFAULT_JOBS = 4  # the threads share one interpreter, so more gain little
 

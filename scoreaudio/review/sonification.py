@@ -7,10 +7,10 @@ import soundfile
 
 from scoreaudio.alignment.result import Alignment
 from scoreaudio.audio import Recording
+from scoreaudio.audio.synthesis import synthesize
 from scoreaudio.errors import ScoreAudioError
 from scoreaudio.files import written_whole
 from scoreaudio.review.passages import within
-from scoreaudio.synthesis import synthesize
 from scoreaudio.timebase import RATE_HZ
 
 _FORMATS = {".wav": "WAV", ".flac": "FLAC", ".ogg": "OGG", ".mp3": "MP3"}

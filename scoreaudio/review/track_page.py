@@ -19,7 +19,7 @@ from scoreaudio.review.site import Site, claim, key_of, write_page
 from scoreaudio.review.sonification import write_sonification
 from scoreaudio.review.spectrogram import Spectrogram
 from scoreaudio.shard import Shard, open_shard, read_shard
-from scoreaudio.shard_audio import AudioFinder
+from scoreaudio.shard.audio_finder import AudioFinder
 from scoreaudio.timebase import RATE_HZ
 
 _PX_PER_S = 56

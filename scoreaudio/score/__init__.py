@@ -26,7 +26,7 @@ def notes(
 
     `out` is a .csv, .jams or .mid file to write them to. For `repeats` see `Score.bar_order`, for `pedal` `read_score`.
     """
-    from scoreaudio.note_files import check_note_suffix, write_notes
+    from scoreaudio.tables.notes import check_note_suffix, write_notes
 
     if out is not None:
         check_note_suffix(Path(out))
@@ -79,6 +79,6 @@ def _read(path: Path, suffix: str, pedal: bool) -> Score:
 
 
 def _parse_printed(path: Path, data: bytes, is_kern: bool) -> Score:
-    from scoreaudio.score.formats import read_sheet
+    from scoreaudio.score.formats import read_notation
 
-    return read_sheet(data, is_kern).to_score(path)
+    return read_notation(data, is_kern).to_score(path)

@@ -5,10 +5,10 @@ from scoreaudio.score.limits import Unreadable
 from scoreaudio.score.markup import growing_xml, parse_xml, to_text, unpack_mxl
 from scoreaudio.score.mei import read_mei
 from scoreaudio.score.musicxml import read_musicxml
-from scoreaudio.score.sheet import Sheet
+from scoreaudio.score.notation import Notation
 
 
-def read_sheet(data: bytes, is_kern: bool) -> Sheet:
+def read_notation(data: bytes, is_kern: bool) -> Notation:
     """MusicXML and MEI share the suffix .xml, so the content tells them apart."""
     if is_kern:
         return read_kern(to_text(data))

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from scoreaudio.score.limits import MAX_REPEATS, Unreadable, check_limit
 from scoreaudio.score.markup import dotted, first_number
-from scoreaudio.score.printed import Note
-from scoreaudio.score.sheet import Sheet
+from scoreaudio.score.notation import Notation
+from scoreaudio.score.printed_notes import Note
 from scoreaudio.score.signs import Mark, Sign, sign_in_words
 from scoreaudio.score.spelling import midi_pitch
 from scoreaudio.score.timing import Metre
@@ -50,7 +50,7 @@ class _Token(NamedTuple):
     stroke_quarters: float
 
 
-def read_kern(text: str) -> Sheet:
+def read_kern(text: str) -> Notation:
     reader = _Reader()
     for line_number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         try:
@@ -62,8 +62,8 @@ def read_kern(text: str) -> Sheet:
 
 class _Reader:
     def __init__(self) -> None:
-        self.sheet = Sheet()
-        self.sheet.add_bar("0")
+        self.notation = Notation()
+        self.notation.add_bar("0")
         self.numbered = False  # whether any bar line has had a number yet
         self.spines: list[_Spine] = []
         self.names: list[str] = []  # by staff
@@ -93,28 +93,30 @@ class _Reader:
         else:
             self._notes(fields)
 
-    def finish(self) -> Sheet:
-        sheet = self.sheet
+    def finish(self) -> Notation:
+        notation = self.notation
         if not self.names:
             raise Unreadable("no **kern spine")
         if self.spines and 0 < self.now < self.metre.bar_quarters - _SLACK_QUARTERS:
             raise Unreadable("it is cut off: it ends inside a bar, without *-")
-        sheet.bars[-1].filled_quarters = self.now
-        if not self.now and len(sheet.bars) > 1:  # what follows the last bar line belongs to the end of the last bar
-            sheet.bars.pop()
-            last = len(sheet.bars) - 1
-            end = sheet.bars[last].filled_quarters
-            sheet.signs = [(bar, place, sign) if bar <= last else (last, end, sign) for bar, place, sign in sheet.signs]
-            sheet.notes = [note if note.bar <= last else note.moved_to(last, end) for note in sheet.notes]
-            sheet.tempos = {place: rate for place, rate in sheet.tempos.items() if place[0] <= last}
-        if not sheet.expansion:
-            sheet.signs += _named_endings(sheet.signs)
+        notation.bars[-1].filled_quarters = self.now
+        if not self.now and len(notation.bars) > 1:  # what follows the last bar line belongs to the end of the last bar
+            notation.bars.pop()
+            last = len(notation.bars) - 1
+            end = notation.bars[last].filled_quarters
+            notation.signs = [
+                (bar, place, sign) if bar <= last else (last, end, sign) for bar, place, sign in notation.signs
+            ]
+            notation.notes = [note if note.bar <= last else note.moved_to(last, end) for note in notation.notes]
+            notation.tempos = {place: rate for place, rate in notation.tempos.items() if place[0] <= last}
+        if not notation.expansion:
+            notation.signs += _named_endings(notation.signs)
         # The staves of one instrument are one part, so that ties can pass between them.
-        sheet.instruments = list(dict.fromkeys(self.names))
-        parts = [sheet.instruments.index(name) for name in self.names]
-        for note in sheet.notes:
+        notation.instruments = list(dict.fromkeys(self.names))
+        parts = [notation.instruments.index(name) for name in self.names]
+        for note in notation.notes:
             note.part = parts[note.part]
-        return sheet
+        return notation
 
     def _new_spine(self) -> _Spine:
         self.names.append("")
@@ -126,7 +128,7 @@ class _Reader:
         return self.voice_count
 
     def _sign(self, sign: Sign) -> None:
-        self.sheet.signs.append((len(self.sheet.bars) - 1, self.now, sign))
+        self.notation.signs.append((len(self.notation.bars) - 1, self.now, sign))
 
     def _interpretations(self, fields: list[str]) -> None:
         spines: list[_Spine] = []
@@ -154,13 +156,13 @@ class _Reader:
     def _interpretation(self, field: str, spine: _Spine) -> None:
         if field.startswith("*MM"):
             if rate := first_number(field):
-                self.sheet.tempos[len(self.sheet.bars) - 1, self.now] = rate
+                self.notation.tempos[len(self.notation.bars) - 1, self.now] = rate
         elif metre := re.fullmatch(r"\*M([\d+]+)/(\d{1,4})(?:%(\d{1,4}))?", field):
             if counted := Metre.parse(metre[1], "4"):
                 beat_quarters = _quarters(metre[2], metre[3])
                 self.next_metre = Metre(counted.bar_quarters * beat_quarters, beat_quarters)
         elif field.startswith("*>["):
-            self.sheet.expansion = [name.strip() for name in field[3:].rstrip("]").split(",") if name.strip()]
+            self.notation.expansion = [name.strip() for name in field[3:].rstrip("]").split(",") if name.strip()]
         elif field.startswith("*>") and "[" not in field:
             self._sign(Sign(Mark.SECTION, field[2:].strip()))
         elif field.startswith("*clef"):
@@ -171,7 +173,7 @@ class _Reader:
             self.names[spine.staff] = self.names[spine.staff] or _INSTRUMENTS.get(field[2:], field[2:])
 
     def _bar_line(self, field: str) -> None:
-        bars = self.sheet.bars
+        bars = self.notation.bars
         if re.search(r":[|!]", field):
             self._sign(Sign(Mark.REPEAT_END))
         if re.search(r"[|!]:", field):
@@ -189,7 +191,7 @@ class _Reader:
             if len(bars) == 1 and whole and not self.numbered:
                 bars[0].measure = 1
             # A bar line without a number inside a bar, as at a repeat sign, does not count.
-            self.sheet.add_bar(label[0] if label else None if whole or not self.numbered else "")
+            self.notation.add_bar(label[0] if label else None if whole or not self.numbered else "")
             for spine in self.spines:
                 spine.free_at -= self.now
             self.now = 0.0
@@ -201,7 +203,7 @@ class _Reader:
     def _notes(self, fields: list[str]) -> None:
         """A line lasts until the first of the notes now sounding ends; one with a grace note takes no time."""
         if not self.now:
-            self.sheet.bars[-1].metre = self.metre = self.next_metre
+            self.notation.bars[-1].metre = self.metre = self.next_metre
         timed = graced = False
         for field, spine in zip(fields, self.spines, strict=True):
             if spine.is_kern and field != ".":
@@ -229,11 +231,11 @@ class _Reader:
         for index, (text, token) in enumerate(zip(texts, tokens, strict=True)):
             if token.pitch is not None and not spine.unpitched:
                 length = 0 if grace else token.quarters or quarters or 0
-                note = Note(len(self.sheet.bars) - 1, self.now, length, token.pitch, spine.staff, spine.voice)
+                note = Note(len(self.notation.bars) - 1, self.now, length, token.pitch, spine.staff, spine.voice)
                 note.tie_start, note.tie_stop = "[" in text or "_" in text, "]" in text or "_" in text
                 note.in_chord, note.hidden, note.trill_semitones = index > 0, "yy" in text, token.trill_semitones
                 note.stroke_quarters, note.alternation = stroke_quarters, alternation
-                self.sheet.add_notes([note])
+                self.notation.add_notes([note])
         return 0 if grace else quarters
 
 

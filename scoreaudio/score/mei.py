@@ -10,8 +10,8 @@ from scoreaudio.score.limits import Unreadable
 from scoreaudio.score.markup import dotted, faults_in_bar, first_number, number
 from scoreaudio.score.mei_expansions import apply_expansions
 from scoreaudio.score.mei_layers import XML_ID, Event, LayerReader, chosen_children, note_value
-from scoreaudio.score.printed import Note
-from scoreaudio.score.sheet import BAR_END, Sheet
+from scoreaudio.score.notation import BAR_END, Notation
+from scoreaudio.score.printed_notes import Note
 from scoreaudio.score.signs import JUMPS, Mark, Sign, ending_passes, sign_in_words
 from scoreaudio.score.spelling import Accidentals, midi_pitch
 from scoreaudio.score.timing import Metre
@@ -45,7 +45,7 @@ class _Staff:
     unpitched: bool = False
 
 
-def read_mei(root: Element) -> Sheet:
+def read_mei(root: Element) -> Notation:
     reader = _Reader(root)
     for child in root:
         for score in child.iter("score") if child.tag != "meiHead" else ():
@@ -55,7 +55,7 @@ def read_mei(root: Element) -> Sheet:
 
 class _Reader:
     def __init__(self, root: Element) -> None:
-        self.sheet = Sheet()
+        self.notation = Notation()
         self.by_id = {element.get(XML_ID, ""): element for element in root.iter() if XML_ID in element.attrib}
         self.layers = LayerReader(root, self.by_id)
         self.staves: dict[str, _Staff] = {}
@@ -78,19 +78,19 @@ class _Reader:
         """A score, section or ending."""
         if depth > 100:
             raise Unreadable("its sections are nested too deeply")
-        first_bar = len(self.sheet.bars)
+        first_bar = len(self.notation.bars)
         for expansion in (division.findall("expansion") + division.findall("choice/*/expansion"))[:1]:
             self.expansions[division] = expansion  # by custom the first is the one with repeats
         for child in chosen_children(division):
             if child.tag == "measure":
-                bar = self.sheet.add_bar(child.get("n", "" if child.get("metcon") == "false" else None))
-                if len(self.sheet.bars) == 2 and self.opens_unnumbered:
-                    self.sheet.bars[0].measure = max(bar.measure - 1, 0)
+                bar = self.notation.add_bar(child.get("n", "" if child.get("metcon") == "false" else None))
+                if len(self.notation.bars) == 2 and self.opens_unnumbered:
+                    self.notation.bars[0].measure = max(bar.measure - 1, 0)
                 self.opens_unnumbered = "n" not in child.attrib
                 with faults_in_bar(bar.measure):
                     self._measure(child)
             elif child.tag in ("scoreDef", "staffDef"):
-                with faults_in_bar(self.sheet.bars[-1].measure + 1 if self.sheet.bars else 1):
+                with faults_in_bar(self.notation.bars[-1].measure + 1 if self.notation.bars else 1):
                     self._definition(child)
             elif child.tag == "ending":
                 passes = ending_passes(child.get("n", "")) or ending_passes(child.get("label", ""))
@@ -99,25 +99,25 @@ class _Reader:
                 self._sign(BAR_END, Sign(Mark.ENDING_STOP))
             elif child.tag == "section":
                 self.read_division(child, depth + 1)
-        self.bars_of[division] = range(first_bar, len(self.sheet.bars))
+        self.bars_of[division] = range(first_bar, len(self.notation.bars))
 
-    def finish(self) -> Sheet:
+    def finish(self) -> Notation:
         # Converters write expansions that go wrong at a D.C. or D.S., so there the printed signs count.
-        if self.expansions and not any(sign.mark in JUMPS for _, _, sign in self.sheet.signs):
-            apply_expansions(self.sheet, self.expansions, self.bars_of, self.by_id)
+        if self.expansions and not any(sign.mark in JUMPS for _, _, sign in self.notation.signs):
+            apply_expansions(self.notation, self.expansions, self.bars_of, self.by_id)
         for bar, metre, span in sorted(self.spans, key=lambda entry: entry[2].tag):
-            with faults_in_bar(self.sheet.bars[bar].measure):
+            with faults_in_bar(self.notation.bars[bar].measure):
                 if span.tag == "octave":
                     self._octave(bar, metre, span)
                 else:
                     self._tie(span)
         self._carry_accidentals_over_ties()
-        return self.sheet
+        return self.notation
 
     def _staff(self, name: str) -> _Staff:
         if name not in self.staves:
-            self.staves[name] = _Staff(len(self.sheet.instruments), Accidentals(self.fifths))
-            self.sheet.instruments.append("")
+            self.staves[name] = _Staff(len(self.notation.instruments), Accidentals(self.fifths))
+            self.notation.instruments.append("")
         return self.staves[name]
 
     def _definition(self, definition: Element) -> None:
@@ -140,26 +140,26 @@ class _Reader:
                 staff.semitones = 0  # the octave clef's own octave, given a second time
             if shape := _setting(definition, "clef", "clef", "shape"):
                 staff.unpitched = shape == "perc"
-            self.sheet.instruments[staff.part] = self.sheet.instruments[staff.part] or _label(definition)
+            self.notation.instruments[staff.part] = self.notation.instruments[staff.part] or _label(definition)
             return
         for staff_definition in definition.iter("staffDef"):
             self._definition(staff_definition)
         for group in definition.iter("staffGrp"):
             members = [self._staff(member.get("n", "1")) for member in group.iterfind("staffDef")]
-            names = {self.sheet.instruments[member.part] for member in members[1:]}
+            names = {self.notation.instruments[member.part] for member in members[1:]}
             braced = group.get("symbol") == "brace" or group.find("grpSym[@symbol='brace']") is not None
             if names == {""} and (braced or _label(group) or len(members) == 2):
                 part = members[0].part
-                self.sheet.instruments[part] = _label(group) or self.sheet.instruments[part]
+                self.notation.instruments[part] = _label(group) or self.notation.instruments[part]
                 for member in members:
                     member.part, member.shared = part, braced or bool(_label(group))
 
     def _measure(self, measure: Element) -> None:
-        bar = len(self.sheet.bars) - 1
-        self.sheet.signs += [(bar, 0, sign) for sign in self.waiting_signs]
+        bar = len(self.notation.bars) - 1
+        self.notation.signs += [(bar, 0, sign) for sign in self.waiting_signs]
         self.waiting_signs.clear()
         if self.tempo:
-            self.sheet.tempos[bar, 0], self.tempo = self.tempo, None
+            self.notation.tempos[bar, 0], self.tempo = self.tempo, None
         self._bar_line(0, measure.get("left"))
 
         children = chosen_children(measure)
@@ -170,18 +170,18 @@ class _Reader:
             events: list[tuple[Event, int]] = []
             for index, layer in enumerate((child for child in chosen_children(staff) if child.tag == "layer"), 1):
                 voice = self.voices.setdefault((name, layer.get("n", str(index))), len(self.voices))
-                events += [(event, voice) for event in self.layers.read(layer, self.sheet.bars[bar], self.metre)]
+                events += [(event, voice) for event in self.layers.read(layer, self.notation.bars[bar], self.metre)]
             self._staff(name).accidentals.in_bar.clear()
             for event, voice in sorted(events, key=lambda entry: entry[0].onset):
                 self.places[event.element] = bar, event.onset
                 self._event(event, name, voice, trills)
                 if event.element.tag == "multiRest":
                     resting_bars = int(number(event.element.get("num", "1"), "the length of a rest"))
-        self.sheet.bars[bar].metre = self.metre
+        self.notation.bars[bar].metre = self.metre
         for child in children:
             self._control(child, bar)
         for _ in range(resting_bars - 1):
-            self.sheet.add_bar(None)
+            self.notation.add_bar(None)
         self._bar_line(BAR_END, measure.get("right"))
 
     def _trill(self, trills: list[Element], head: Element, event: Event, staff: str) -> Element | None:
@@ -195,7 +195,7 @@ class _Reader:
         return None
 
     def _event(self, event: Event, staff_name: str, voice: int, trills: list[Element]) -> None:
-        element, staff, bar = event.element, self._staff(staff_name), len(self.sheet.bars) - 1
+        element, staff, bar = event.element, self._staff(staff_name), len(self.notation.bars) - 1
         if element.tag in ("note", "chord"):
             heads = list(element.iter("note"))
             for head in heads:
@@ -224,7 +224,7 @@ class _Reader:
             self.metre = Metre.parse(element.get("count"), element.get("unit")) or self.metre
 
     def _add(self, notes: list[Note]) -> None:
-        self.sheet.add_notes(notes)
+        self.notation.add_notes(notes)
         for note in notes:
             self.notes_by_voice[note.bar, note.voice].append(note)
 
@@ -235,7 +235,7 @@ class _Reader:
         cue = (settings.get("cue") == "true" or event.in_cue) and not staff.shared
         if staff.unpitched or cue or "sameas" in head.attrib or not (letter or "pnum" in settings):
             return None
-        note = Note(len(self.sheet.bars) - 1, event.onset, event.length, 0, staff.part, voice)
+        note = Note(len(self.notation.bars) - 1, event.onset, event.length, 0, staff.part, voice)
         if letter:
             octave = int(number(head.get("oct") or head.get("oct.ges"), "an octave"))
             written, sounding = (_alter(head, name) for name in ("accid", "accid.ges"))
@@ -262,7 +262,7 @@ class _Reader:
         elif element.tag in ("tempo", "dir", "repeatMark", "reh"):
             _, place = self._start(bar, self.metre, element)
             if tempo := _tempo(element):
-                self.sheet.tempos[bar, place] = tempo
+                self.notation.tempos[bar, place] = tempo
             symbols = [symbol.get("glyph.name", "") for symbol in element.iter("symbol")]
             printed = sign_in_words(" ".join([*element.itertext(), *symbols]))
             if printed:
@@ -322,8 +322,8 @@ class _Reader:
             self._sign(place, Sign(mark))
 
     def _sign(self, place: float, sign: Sign) -> None:
-        if self.sheet.bars:
-            self.sheet.signs.append((len(self.sheet.bars) - 1, place, sign))
+        if self.notation.bars:
+            self.notation.signs.append((len(self.notation.bars) - 1, place, sign))
 
 
 def _setting(definition: Element, tag: str, prefix: str, name: str) -> str | None:

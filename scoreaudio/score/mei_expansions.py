@@ -3,12 +3,12 @@
 from xml.etree.ElementTree import Element
 
 from scoreaudio.score.limits import MAX_REPEATS, check_limit
-from scoreaudio.score.sheet import Sheet
+from scoreaudio.score.notation import Notation
 from scoreaudio.score.signs import Mark, Sign
 
 
 def apply_expansions(
-    sheet: Sheet, expansions: dict[Element, Element], bars_of: dict[Element, range], by_id: dict[str, Element]
+    notation: Notation, expansions: dict[Element, Element], bars_of: dict[Element, range], by_id: dict[str, Element]
 ) -> None:
     """Cut the bars into sections wherever an <expansion> refers to them, and list those in playing order."""
     lists = {}
@@ -16,7 +16,7 @@ def apply_expansions(
         listed = [by_id.get(name.lstrip("#")) for name in expansion.get("plist", "").split()]
         if listed and all(entry in bars_of for entry in listed):
             lists[bars_of[section]] = [bars_of[entry] for entry in listed if entry is not None]
-    stretches = [range(len(sheet.bars))]
+    stretches = [range(len(notation.bars))]
     for whole in sorted(lists, key=len, reverse=True):  # outer lists first
         unfolded = []
         for bars in stretches:
@@ -26,7 +26,7 @@ def apply_expansions(
             )
         stretches = [bars for bars in unfolded if bars]
         check_limit(len(stretches), MAX_REPEATS, "repeats")
-    cuts = sorted({0, *(edge for bars in stretches for edge in (bars.start, bars.stop))} - {len(sheet.bars)})
+    cuts = sorted({0, *(edge for bars in stretches for edge in (bars.start, bars.stop))} - {len(notation.bars)})
     if lists:
-        sheet.signs += [(bar, 0, Sign(Mark.SECTION, f"from bar {bar}.")) for bar in cuts]
-        sheet.expansion = [f"from bar {bar}." for bars in stretches for bar in cuts if bar in bars]
+        notation.signs += [(bar, 0, Sign(Mark.SECTION, f"from bar {bar}.")) for bar in cuts]
+        notation.expansion = [f"from bar {bar}." for bars in stretches for bar in cuts if bar in bars]

@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element
 
 from scoreaudio.score.limits import MAX_NOTES, check_limit
 from scoreaudio.score.markup import NOTE_VALUES, dotted, first_number, number
+from scoreaudio.score.notation import Bar
 from scoreaudio.score.ornaments import stroke_quarters
-from scoreaudio.score.sheet import Bar
 from scoreaudio.score.timing import Metre
 
 XML_ID = "{http://www.w3.org/XML/1998/namespace}id"

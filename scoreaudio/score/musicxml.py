@@ -15,9 +15,9 @@ from scoreaudio.score.markup import (
     number,
     without_namespaces,
 )
+from scoreaudio.score.notation import BAR_END, Notation
 from scoreaudio.score.ornaments import share_tremolos, stroke_quarters
-from scoreaudio.score.printed import Note
-from scoreaudio.score.sheet import BAR_END, Sheet
+from scoreaudio.score.printed_notes import Note
 from scoreaudio.score.signs import JUMPS, Mark, Sign, ending_passes, sign_in_words
 from scoreaudio.score.spelling import Accidentals, midi_pitch
 from scoreaudio.score.timing import Metre
@@ -37,19 +37,19 @@ _TRILL_STEPS = {"half": 1, "whole": 2}
 _SMALL_NOTES_AS_CUES = re.compile(r"Sibelius|MuseScore ([012]\.|3\.[0-5]\b)")
 
 
-def read_musicxml(text: str) -> Sheet:
-    sheet = Sheet()
-    labels = _fill(sheet, text, {})
+def read_musicxml(text: str) -> Notation:
+    notation = Notation()
+    labels = _fill(notation, text, {})
     all_labels = max(labels.values(), key=len, default=[])
     if any(len(own) < len(all_labels) for own in labels.values()):
-        sheet = Sheet()
+        notation = Notation()
         for label in all_labels:
-            sheet.add_bar(label)
-        _fill(sheet, text, {part: _bars_of(own, all_labels) for part, own in labels.items()})
-    return sheet
+            notation.add_bar(label)
+        _fill(notation, text, {part: _bars_of(own, all_labels) for part, own in labels.items()})
+    return notation
 
 
-def _fill(sheet: Sheet, text: str, bars_of_part: dict[str, list[int]]) -> dict[str, list[str | None]]:
+def _fill(notation: Notation, text: str, bars_of_part: dict[str, list[int]]) -> dict[str, list[str | None]]:
     """Read each part's measures into the given bars, or else into one after the other. Returns their labels."""
     parts: dict[str, _Part] = {}
     labels: dict[str, list[str | None]] = defaultdict(list)
@@ -58,13 +58,13 @@ def _fill(sheet: Sheet, text: str, bars_of_part: dict[str, list[int]]) -> dict[s
         if part_id not in parts:
             listed = {entry.get("id"): entry for entry in root.iterfind("{*}part-list/{*}score-part")}
             software = " ".join(name.text or "" for name in root.iterfind("{*}identification/*/{*}software"))
-            parts[part_id] = _Part(sheet, without_namespaces(listed.get(part_id, Element(""))), voices, software)
+            parts[part_id] = _Part(notation, without_namespaces(listed.get(part_id, Element(""))), voices, software)
         part, own = parts[part_id], labels[part_id]
         bar = bars_of_part[part_id][len(own)] if bars_of_part else len(own)
         own.append(label)
-        if bar == len(sheet.bars):
-            sheet.add_bar(label)
-        with faults_in_bar(sheet.bars[bar].measure, sheet.instruments[part.index]):
+        if bar == len(notation.bars):
+            notation.add_bar(label)
+        with faults_in_bar(notation.bars[bar].measure, notation.instruments[part.index]):
             part.read_bar(bar, without_namespaces(measure))
     return labels
 
@@ -95,13 +95,13 @@ def _bars_of(labels: list[str | None], all_labels: list[str | None]) -> list[int
 
 
 class _Part:
-    def __init__(self, sheet: Sheet, entry: Element, voices: dict[tuple[int, str], int], software: str) -> None:
-        self.sheet, self.voices = sheet, voices
+    def __init__(self, notation: Notation, entry: Element, voices: dict[tuple[int, str], int], software: str) -> None:
+        self.notation, self.voices = notation, voices
         self.cues_sound, self.from_sibelius = bool(_SMALL_NOTES_AS_CUES.search(software)), "Sibelius" in software
         self.from_music21 = "music21" in software
         self.first_jump_bar = math.inf  # of a D.C. or D.S.
-        self.index = len(sheet.instruments)
-        sheet.instruments.append(entry.findtext("part-name") or entry.findtext("*/instrument-name") or "")
+        self.index = len(notation.instruments)
+        notation.instruments.append(entry.findtext("part-name") or entry.findtext("*/instrument-name") or "")
         self.divisions = 1.0
         self.transpositions: dict[str | None, tuple[int, int]] = {}  # semitones and octaves, by staff or for all
         self.clefs: dict[str, tuple[str | None, int]] = {}  # sign and octaves, by staff
@@ -130,11 +130,11 @@ class _Part:
         share_tremolos(notes)
         if self.repeated_bars and not notes:
             notes += [note.moved_to(bar) for note in self.notes_of_bar.get(bar - self.repeated_bars, [])]
-        self.sheet.add_notes(notes)
+        self.notation.add_notes(notes)
 
     def _in_time_order(self, measure: Element) -> list[tuple[float, float, Element]]:
         """The place and length of each element in quarters. Also notes how far the bar is filled."""
-        bar = self.sheet.bars[self.bar]
+        bar = self.notation.bars[self.bar]
         timed = []
         now = onset = rests_end = 0.0
         lead = measure
@@ -269,7 +269,7 @@ class _Part:
                 metres = [Metre.parse(beats.text, unit.text) for beats, unit in pairs]
                 if metres and all(metres):
                     quarters, beats = zip(*filter(None, metres), strict=True)
-                    bar = self.sheet.bars[self.bar]
+                    bar = self.notation.bars[self.bar]
                     bar.metre = bar.metre or Metre(sum(quarters), min(beats))
             elif (sign := element.find("measure-repeat")) is not None:
                 self.repeated_bars = int(first_number(sign.text) or 1) if sign.get("type") == "start" else 0
@@ -298,12 +298,12 @@ class _Part:
         """What <sound> says for playback counts before what is printed."""
         sound = next(direction.iter("sound"), Element("sound"))
         if tempo := first_number(sound.get("tempo")):
-            self.sheet.tempos[self.bar, place] = tempo
+            self.notation.tempos[self.bar, place] = tempo
         for metronome in direction.iter("metronome"):
             unit = NOTE_VALUES.get(metronome.findtext("beat-unit", ""))
             if unit and (rate := first_number(metronome.findtext("per-minute"))):
                 quarters = dotted(unit, len(metronome.findall("beat-unit-dot")))
-                self.sheet.tempos.setdefault((self.bar, place), rate * quarters)
+                self.notation.tempos.setdefault((self.bar, place), rate * quarters)
 
         shown = direction.findall("direction-type/*")
         texts = [element.text or "" if element.tag == "words" else _symbol(element) for element in shown]
@@ -320,7 +320,7 @@ class _Part:
     def _sign(self, place: float, sign: Sign) -> None:
         if sign.mark in JUMPS:
             self.first_jump_bar = min(self.first_jump_bar, self.bar)
-        self.sheet.signs.append((self.bar, place, sign))
+        self.notation.signs.append((self.bar, place, sign))
 
 
 def _printed_value(note: Element) -> tuple[float | None, int]:

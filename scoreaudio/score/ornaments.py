@@ -9,7 +9,7 @@ import numpy as np
 
 from scoreaudio.score.limits import MAX_NOTES, check_limit
 from scoreaudio.score.model import GRACE, ORNAMENT
-from scoreaudio.score.printed import Note
+from scoreaudio.score.printed_notes import Note
 from scoreaudio.score.timing import integrate
 
 _GRACE_S = 0.06

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from scoreaudio.files import written_whole
-from scoreaudio.pitch_names import PITCH_CLASS_NAMES
+from scoreaudio.labels import PITCH_CLASS_NAMES
 from scoreaudio.tables import write_table
 from scoreaudio.timebase import LOWEST_PITCH, RATE_HZ
 from scoreaudio.training.schedule import Point

@@ -6,7 +6,7 @@ from made_up import bar_starts_s, later, perform, recording_of, share_found, wri
 
 from scoreaudio.alignment import align_by_measures, align_score
 from scoreaudio.errors import AlignmentError
-from scoreaudio.measures import Measures
+from scoreaudio.tables.measures import Measures
 
 
 def measures(time_s, number):

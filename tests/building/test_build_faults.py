@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
-from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
@@ -17,9 +16,9 @@ from small_corpus import arrays, crash, divide_by_zero, hang_once, make_corpus, 
 from scoreaudio.building import build, verify
 from scoreaudio.errors import DatasetError
 from scoreaudio.manifest import read_manifest
-from scoreaudio.note_files import read_notes
+from scoreaudio.tables.notes import read_notes
 
-WITH_HELPERS = {**os.environ, "PYTHONPATH": str(Path(__file__).parent)}
+WITH_HELPERS = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
 HANGING_BUILD = """
 import sys, pathlib, scoreaudio, test_build_faults
 scoreaudio.build(test_build_faults.one_hangs(pathlib.Path.cwd()), out="out", jobs=int(sys.argv[1]))

@@ -16,10 +16,10 @@ from scoreaudio.errors import DatasetError
 from scoreaudio.files import sha256_of
 from scoreaudio.hcqt import hcqt
 from scoreaudio.manifest import read_manifest
-from scoreaudio.note_files import read_notes, write_notes
 from scoreaudio.publishing import publish
 from scoreaudio.records import SPAN
 from scoreaudio.shard import read_shard
+from scoreaudio.tables.notes import read_notes, write_notes
 from scoreaudio.timebase import RATE_HZ
 from scoreaudio.track import LabelSource, Repaired, Track
 

@@ -14,8 +14,8 @@ from small_corpus import arrays, make_corpus, make_pair, ready_row, ready_track,
 from scoreaudio.building import build, job, ledger, verify
 from scoreaudio.errors import DatasetError
 from scoreaudio.manifest import read_manifest
-from scoreaudio.note_files import write_notes
 from scoreaudio.shard import read_shard
+from scoreaudio.tables.notes import write_notes
 
 
 @pytest.fixture

@@ -5,12 +5,12 @@ import pytest
 from chorded_corpus import RATE_HZ, notes_of, random_chords
 from scipy.stats import multivariate_normal
 
+from scoreaudio.annotations.harte import parse_chord
 from scoreaudio.audio import Recording
+from scoreaudio.audio.synthesis import synthesize
 from scoreaudio.errors import TableError
 from scoreaudio.harmony import features, hmm
-from scoreaudio.harmony.harte import parse_chord
 from scoreaudio.harmony.vocabulary import UNSCORED, VOCABULARIES
-from scoreaudio.synthesis import synthesize
 from scoreaudio.tables import read_table
 
 MAJMIN, TRIADS, SEVENTHS = VOCABULARIES.values()

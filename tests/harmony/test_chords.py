@@ -11,15 +11,16 @@ from doc_examples import python_blocks
 from PIL import Image
 
 from scoreaudio import chords
+from scoreaudio.audio.synthesis import synthesize
 from scoreaudio.cli import main
 from scoreaudio.errors import DatasetError, ScoreAudioError
-from scoreaudio.harmony import chord_figure, has_chords
+from scoreaudio.experiments.chord_figures import chord_figure
+from scoreaudio.harmony import has_chords
 from scoreaudio.harmony.corpus import Corpus
 from scoreaudio.harmony.folds import fold_across, folds_within
 from scoreaudio.manifest import read_manifest, write_manifest
-from scoreaudio.spans import read_spans
-from scoreaudio.synthesis import synthesize
 from scoreaudio.tables import read_table
+from scoreaudio.tables.spans import read_spans
 
 CADENCE = ["N", "C:maj", "A:min", "D:min", "G:maj", "C:maj"]
 

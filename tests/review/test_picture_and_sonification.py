@@ -8,12 +8,12 @@ from reviewed_corpus import RATE_HZ, arpeggios
 
 from scoreaudio.alignment.result import Alignment
 from scoreaudio.audio import Recording
+from scoreaudio.audio.synthesis import synthesize
 from scoreaudio.errors import ScoreAudioError
 from scoreaudio.records import BAR, SPAN, make_notes
 from scoreaudio.review import panels, write_picture, write_sonification
 from scoreaudio.review.canvas import BitmapCanvas
 from scoreaudio.review.passages import tempo_curve, worst_passages
-from scoreaudio.synthesis import synthesize
 
 
 def recording_of(alignment):

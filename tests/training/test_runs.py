@@ -11,9 +11,9 @@ from doc_examples import python_blocks
 from tiny_datasets import three_splits, track, write_dataset
 
 from scoreaudio import evaluate, predict, train
+from scoreaudio.audio.synthesis import synthesize
 from scoreaudio.cli import main
 from scoreaudio.errors import DatasetError
-from scoreaudio.synthesis import synthesize
 from scoreaudio.training import load_model
 
 torch = pytest.importorskip("torch")

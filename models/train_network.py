@@ -1,0 +1,122 @@
+"""Train the aligner's note detector on made-up music and write its weights. Needs fluidsynth and the `train` extra."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import torch
+from music import random_clip
+from torch.nn import functional
+
+from scoreaudio.audio import Recording
+from scoreaudio.timebase import LOWEST_PITCH
+from scoreaudio.transcription import filter_bank
+from scoreaudio.transcription.layers import FIRST_SHORTCUT, PITCHES, REACH_FRAMES, TAPS, WIDTH
+
+CLIP_STRIDES = 2
+CLIP_FRAMES = CLIP_STRIDES * filter_bank.STRIDE_FRAMES
+EXCERPT_FRAMES = 120
+FEATURE_SCALE = 64  # features are kept as bytes
+ONSET_WIDTH_FRAMES = 0.9
+
+
+def example(seed, fonts):
+    """Features (frames, rows, channels) and targets (frames, pitches, onset and sound), as bytes."""
+    rng = np.random.default_rng(seed)
+    samples, notes, _ = random_clip(rng, fonts, CLIP_FRAMES * filter_bank.FRAME_S)
+    recording = Recording.from_samples(samples, "clip")
+    levels = filter_bank.reference_levels(filter_bank.frame_powers(recording)) * np.float32(np.exp(rng.normal(0, 0.3)))
+    features = filter_bank.as_cells(filter_bank.log_magnitudes(recording, rng.normal(0, 6), levels, 0, CLIP_STRIDES))
+    targets, frame = np.zeros((CLIP_FRAMES, PITCHES, 2), np.float32), np.arange(CLIP_FRAMES)
+    for start, end, row in zip(
+        notes["start"] / filter_bank.FRAME_S,
+        notes["end"] / filter_bank.FRAME_S,
+        notes["pitch"] - LOWEST_PITCH,
+        strict=True,
+    ):
+        if 0 <= row < PITCHES:
+            onset = np.exp(-0.5 * ((frame - start) / ONSET_WIDTH_FRAMES) ** 2)
+            sound = np.minimum(frame - start + 0.5, end - frame + 0.5).clip(0, 1)
+            targets[:, row] = np.maximum(targets[:, row], np.c_[onset, sound])
+    return (features * FEATURE_SCALE).round().clip(0, 255).astype(np.uint8), (255 * targets).round().astype(np.uint8)
+
+
+class Detector(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        widths = [filter_bank.BANDS + 1] + [WIDTH] * len(TAPS)
+        self.layers = torch.nn.ModuleList(
+            torch.nn.Linear(len(t) * w, WIDTH) for t, w in zip(TAPS, widths, strict=False)
+        )
+        self.norms = torch.nn.ModuleList(torch.nn.BatchNorm1d(WIDTH) for _ in TAPS)
+        self.head = torch.nn.Linear(WIDTH, 2)
+        self.head.bias.data = torch.tensor([-5.0, -3.0])
+
+    def forward(self, x):
+        for depth, (taps, layer, norm) in enumerate(zip(TAPS, self.layers, self.norms, strict=True)):
+            reach, rows = max(frame for frame, _ in taps), PITCHES if depth else filter_bank.ROWS
+            below, above = -min(row for _, row in taps), max(row for _, row in taps) + rows - x.shape[2]
+            padded, frames = functional.pad(x, (0, 0, below, above)), x.shape[1] - 2 * reach
+            y = layer(
+                torch.cat([padded[:, reach + t : reach + t + frames, below + r : below + r + rows] for t, r in taps], 3)
+            )
+            y = functional.batch_norm(
+                y.permute(0, 3, 1, 2), norm.running_mean, norm.running_var, norm.weight, norm.bias, self.training, 0.02
+            ).permute(0, 2, 3, 1)
+            x = y.relu() + x[:, reach : reach + frames] if depth >= FIRST_SHORTCUT else y.relu()
+        return self.head(x)
+
+    def save(self, path):
+        """Weights as (inputs, outputs), with the normalisation folded in."""
+        arrays = {"head_weights": self.head.weight.T, "head_bias": self.head.bias}
+        for depth, (layer, norm) in enumerate(zip(self.layers, self.norms, strict=True)):
+            scale = norm.weight / (norm.running_var + norm.eps).sqrt()
+            arrays[f"weights{depth}"] = layer.weight.T * scale
+            arrays[f"bias{depth}"] = (layer.bias - norm.running_mean) * scale + norm.bias
+        np.savez(path, **{name: np.ascontiguousarray(array.detach().numpy()) for name, array in arrays.items()})
+
+
+def train(features, targets, steps, out):
+    torch.manual_seed(0)
+    rng, model = np.random.default_rng(0), Detector()
+    matrices = [layer.weight for layer in model.layers]
+    others = [parameter for parameter in model.parameters() if all(parameter is not matrix for matrix in matrices)]
+    optimisers = torch.optim.Muon(matrices, 0.02, weight_decay=0.01), torch.optim.Adam(others, 0.01)
+    decay = [torch.optim.lr_scheduler.LambdaLR(o, lambda step: min(1, 1.5 * (1 - step / steps))) for o in optimisers]
+    losses = []
+    for step in range(1, steps + 1):
+        clips = rng.integers(len(features), size=(8, 1))
+        frames = rng.integers(CLIP_FRAMES - EXCERPT_FRAMES, size=(8, 1)) + np.arange(EXCERPT_FRAMES)
+        wanted = torch.from_numpy(targets[clips, frames[:, REACH_FRAMES:-REACH_FRAMES]]) / 255
+        with torch.autocast("cpu"):
+            logits = model(torch.from_numpy(features[clips, frames]) / FEATURE_SCALE)
+        loss = functional.binary_cross_entropy_with_logits(logits.float(), wanted, reduction="none").mean((0, 1, 2))
+        model.zero_grad()
+        (5 * loss[0] + loss[1]).backward()
+        for part in (*optimisers, *decay):
+            part.step()
+        losses.append(loss.detach().numpy())
+        if step % 250 == 0 or step == steps:
+            print(f"step {step}: onset and sound loss {np.mean(losses[-250:], axis=0)}", flush=True)
+            model.save(out)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("fonts", type=Path, nargs="+", help="General MIDI sound fonts")
+    parser.add_argument("-o", "--out", type=Path, required=True)
+    parser.add_argument("--clips", type=int, default=4000)
+    parser.add_argument("--steps", type=int, default=8000)
+    parser.add_argument("--cache", type=Path, help="an .npz file that keeps the rendered clips")
+    args = parser.parse_args()
+    if args.cache and args.cache.exists():
+        features, targets = np.load(args.cache).values()
+    else:
+        features, targets = map(np.stack, zip(*(example(seed, args.fonts) for seed in range(args.clips)), strict=True))
+        if args.cache:
+            np.savez(args.cache, features, targets)
+    train(features, targets, args.steps, args.out)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Notes, chords and keys in the field's own formats."""

@@ -1,0 +1,202 @@
+"""Recordings as mono float32 at 22050 Hz: decoded once, then read in any order."""
+
+import math
+import os
+import tempfile
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import soxr
+from numpy.typing import ArrayLike
+
+from scoreaudio.audio.decoding import AudioFile
+from scoreaudio.errors import AudioError
+from scoreaudio.timebase import RATE_HZ
+
+MAX_DURATION_S = 12 * 3600
+_MEMORY_BYTES = 128 << 20  # 25 minutes; longer recordings move to a temporary file
+_SAMPLE_BYTES = 4
+# Float files can have any scale. Outside these peaks, their features would not fit float16.
+_USABLE_PEAKS = (1e-4, 64.0)
+_INVERTED_CORRELATION = -0.5  # spaced microphones stay above this
+_END_SLACK_S = 1.0
+
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+class Recording:
+    """Mono samples at 22050 Hz. Closing it, or leaving its `with` block, frees them."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.sample_count = 0
+        self._gain = 1.0
+        self._spool = tempfile.SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115
+        self.close = weakref.finalize(self, self._spool.close)
+
+    @classmethod
+    def from_samples(cls, samples: ArrayLike, name: str = "recording") -> Self:
+        """A recording of mono `samples` at 22050 Hz, taken as they are."""
+        mono = np.asarray(samples, np.float32)
+        if mono.ndim != 1:
+            raise AudioError(f"{name}: expected one channel of samples, got an array of shape {mono.shape}")
+        recording = cls(name)
+        recording._append(mono)
+        return recording
+
+    @property
+    def duration_s(self) -> float:
+        return self.sample_count / RATE_HZ
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        """Samples `start` to `stop` as a new float32 array, with zeros outside the recording."""
+        first, last = max(start, 0), min(stop, self.sample_count)
+        samples = (np.empty if (first, last) == (start, stop) else np.zeros)(max(stop - start, 0), np.float32)
+        if first < last:
+            self._spool.seek(int(first) * _SAMPLE_BYTES)
+            self._spool.readinto(samples[first - start : last - start].data)
+        if self._gain != 1:
+            samples *= self._gain
+        return samples
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _append(self, samples: np.ndarray) -> None:
+        if not np.isfinite(samples).all():
+            at_s = (self.sample_count + np.isfinite(samples).argmin()) / RATE_HZ
+            raise AudioError(f"{self.name}: has samples that are NaN or infinite, first at {at_s:.1f} s")
+        self._spool.seek(self.sample_count * _SAMPLE_BYTES)
+        self._spool.write(np.ascontiguousarray(samples).data)
+        self.sample_count += len(samples)
+
+
+def open_recording(paths: Paths, start_s: float | None = None, end_s: float | None = None) -> Recording:
+    """Decode one file, or several played back to back, from `start_s` to `end_s`.
+
+    Channels are averaged, after any with inverted polarity is turned round. Raises `AudioError` for a file that is
+    unreadable, empty, cut off, silent, not finite or longer than `MAX_DURATION_S`.
+    """
+    files = _as_list(paths)
+    recording = Recording(str(files[0]) if len(files) == 1 else f"{files[0]} (and {len(files) - 1} more)")
+    try:
+        _fill(recording, files, start_s or 0.0, end_s)
+    except BaseException:
+        recording.close()
+        raise
+    return recording
+
+
+def probe_duration_s(paths: Paths) -> float:
+    """The length of the files together, from their headers. For MP3 and AAC it may be a little off."""
+    total_s = 0.0
+    for path in _as_list(paths):
+        with closing(AudioFile(path)) as file:
+            total_s += file.header_duration_s or sum(block.shape[1] for block in file.blocks()) / file.rate_hz
+    return total_s
+
+
+def _as_list(paths: Paths) -> list[Path]:
+    files = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+    if not files:
+        raise AudioError("no audio file was given")
+    return files
+
+
+def _fill(recording: Recording, files: list[Path], start_s: float, end_s: float | None) -> None:
+    if not 0 <= start_s < math.inf or (end_s is not None and not start_s < end_s < math.inf):
+        raise AudioError(f"{recording.name}: start ({start_s} s) must be 0 or more and lie before end ({end_s} s)")
+    first = round(start_s * RATE_HZ)
+    last = math.inf if end_s is None else round(end_s * RATE_HZ)
+    position, lowest, highest, silence = 0, math.inf, -math.inf, math.inf
+    for path in files:
+        if position >= last:
+            break
+        part = _append_file(recording, path, first - position, last - position)
+        position += part.position
+        lowest, highest, silence = min(lowest, part.lowest), max(highest, part.highest), min(silence, part.silence)
+    if not recording.sample_count or (end_s is not None and end_s > position / RATE_HZ + _END_SLACK_S):
+        wanted = f"start ({start_s:g} s)" if position <= first else f"end ({end_s:g} s)"
+        raise AudioError(f"{recording.name}: lasts {position / RATE_HZ:.1f} s, so {wanted} lies outside it")
+    if highest - lowest <= silence:
+        part_name = f" from {start_s:g} to {start_s + recording.duration_s:.1f} s" if start_s or end_s else ""
+        raise AudioError(f"{recording.name}: is silent{part_name}")
+    peak = max(highest, -lowest)
+    if not _USABLE_PEAKS[0] <= peak <= _USABLE_PEAKS[1]:
+        recording._gain = 2.0 ** -math.ceil(math.log2(peak))
+
+
+class _Mixdown:
+    """One pass over a file, which also notes its level and how its channels relate."""
+
+    def __init__(self, file: AudioFile, signs: np.ndarray) -> None:
+        self.file, self.signs = file, signs
+        self.position = 0  # samples at 22050 Hz passed so far
+        self.lowest, self.highest, self.silence = math.inf, -math.inf, file.dither_range
+        self._products = np.zeros((file.channels, file.channels))
+
+    def samples(self, first: int, last: float) -> Iterator[np.ndarray]:
+        skipped_s = self.file.seekable_s(first / RATE_HZ)
+        self.position = skipped_s * RATE_HZ
+        for block in self._resampled(skipped_s):
+            begin, self.position = self.position, self.position + len(block)
+            yield block[max(first - begin, 0) : int(min(last - begin, len(block)))]
+            if self.position >= last:
+                return
+
+    def right_signs(self) -> np.ndarray:
+        """-1 for each channel that cancels the first one with sound in it."""
+        level = np.sqrt(self._products.diagonal())
+        reference = np.argmax(level >= 0.1 * level.max())
+        inverted = self._products[reference] < _INVERTED_CORRELATION * level[reference] * level
+        return np.where(inverted, -1, 1).astype(np.float32)
+
+    def _resampled(self, skipped_s: int) -> Iterator[np.ndarray]:
+        if self.file.rate_hz == RATE_HZ:
+            yield from map(self._mono, self.file.blocks(skipped_s))
+            return
+        stream = soxr.ResampleStream(self.file.rate_hz, RATE_HZ, 1)
+        taken = skipped_s * self.file.rate_hz
+        for block in self.file.blocks(skipped_s):
+            taken += block.shape[1]
+            yield stream.resample_chunk(self._mono(block))
+        # soxr rounds the length where librosa rounds it up.
+        rest = stream.resample_chunk(np.zeros(0, np.float32), last=True)
+        missing = math.ceil(taken * (RATE_HZ / self.file.rate_hz)) - self.position
+        yield np.append(rest, np.float32(0))[:missing]
+
+    def _mono(self, block: np.ndarray) -> np.ndarray:
+        if len(block) == 1:
+            return block[0]
+        sparse = block[:, ::16].astype(np.float64)
+        with np.errstate(invalid="ignore", over="ignore"):  # reported when the samples are stored
+            self._products += sparse @ sparse.T
+            return self.signs @ block / np.float32(len(block))
+
+
+def _append_file(
+    recording: Recording, path: Path, first: int, last: float, signs: np.ndarray | None = None
+) -> _Mixdown:
+    before = recording.sample_count
+    too_long = AudioError(f"{recording.name}: is longer than the limit of {MAX_DURATION_S // 3600} hours")
+    with closing(AudioFile(path)) as file:
+        if before / RATE_HZ + min(file.header_duration_s, last / RATE_HZ) - max(first, 0) / RATE_HZ > MAX_DURATION_S:
+            raise too_long
+        mixdown = _Mixdown(file, np.ones(file.channels, np.float32) if signs is None else signs)
+        for samples in mixdown.samples(first, last):
+            recording._append(samples)
+            mixdown.lowest = float(samples.min(initial=mixdown.lowest))
+            mixdown.highest = float(samples.max(initial=mixdown.highest))
+            if recording.duration_s > MAX_DURATION_S:
+                raise too_long
+    if signs is None and (found := mixdown.right_signs()).min() < 0:
+        recording.sample_count = before
+        return _append_file(recording, path, first, last, found)
+    return mixdown

@@ -1,0 +1,5 @@
+"""Datasets, downloads, tables of pairs and published zips, each to a list of tracks."""
+
+from scoreaudio.catalog.release_tracks import RecipeOptions, dataset_tracks, datasets
+
+__all__ = ["RecipeOptions", "dataset_tracks", "datasets"]

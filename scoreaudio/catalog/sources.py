@@ -1,0 +1,79 @@
+"""What can be built: a dataset's name, a table of pairs, a published zip, or tracks."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from scoreaudio.catalog.release_tracks import RecipeOptions, dataset_tracks
+from scoreaudio.errors import DatasetError, ScoreAudioError
+from scoreaudio.track import SPLITS, Reader, Track, first_id_fault, input_files
+
+Source = str | os.PathLike[str] | Iterable[Track]
+
+
+def tracks_of(source: Source, folder: Path | None, options: RecipeOptions) -> tuple[list[Track], list[str]]:
+    """The tracks, and warnings about their source."""
+    if options.labels not in (None, "published", "aligned"):
+        raise ScoreAudioError(f"labels must be published or aligned, not {options.labels!r}")
+    warnings = []
+    if not isinstance(source, str | os.PathLike):
+        _refuse(options, "a list of tracks", "labels", "split", "pedal", "own_copies")
+        tracks = list(source)
+    elif (path := Path(source)).suffix.lower() == ".zip":
+        from scoreaudio.catalog.zips.tracks import zip_tracks
+
+        _refuse(options, "a published zip", "labels", "split", "pedal")
+        tracks = zip_tracks(path, folder, options.own_copies)
+    elif folder is not None and not path.suffix:
+        tracks = dataset_tracks(str(source), folder, options)
+    elif folder is not None:
+        raise DatasetError(f"{path}: a table of pairs takes no folder; its paths count from the table's own folder")
+    elif path.suffix or path.is_file():
+        from scoreaudio.catalog.pairs import read_pairs
+
+        _refuse(options, "a table of pairs", "split", "pedal", "own_copies")
+        pairs = read_pairs(path, options.labels)
+        tracks = pairs.tracks
+        warnings = [f"{path}: columns not used: {', '.join(pairs.unused_columns)}"] * bool(pairs.unused_columns)
+    else:
+        raise DatasetError(f"{source}: give a table of pairs, or a dataset's name and then its folder")
+    _check(tracks)
+    return list(map(_with_absolute_paths, tracks)), warnings
+
+
+def _with_absolute_paths(track: Track) -> Track:
+    """Workers, and whoever reads the shard later, may have another working folder."""
+    changes: dict[str, Any] = {}
+    for role, files in input_files(track).items():
+        if not all(isinstance(file, Path) and file.is_absolute() and ".." not in file.parts for file in files):
+            source, absolute = getattr(track, role), tuple(map(_absolute, files))
+            if isinstance(source, Reader):
+                changes[role] = replace(source, files=absolute)
+            else:
+                changes[role] = absolute if role == "audio" else absolute[0]
+    return replace(track, **changes) if changes else track
+
+
+def _absolute(file: Path | str) -> Path:
+    """Without `..`. Links after the last one stay, since their names are those that the user knows."""
+    parts = Path(file).absolute().parts
+    known = max((index + 1 for index, part in enumerate(parts) if part == ".."), default=1)
+    return Path(os.path.realpath(Path(*parts[:known])), *parts[known:])
+
+
+def _refuse(options: RecipeOptions, kind: str, *names: str) -> None:
+    for name in names:
+        if getattr(options, name) not in (None, {}):
+            raise ScoreAudioError(f"the option {name.replace('_', ' ')} does not apply to {kind}")
+
+
+def _check(tracks: list[Track]) -> None:
+    if not tracks:
+        raise DatasetError("there are no tracks to build")
+    if found := first_id_fault(track.id for track in tracks):
+        raise DatasetError(f"track {found[0] + 1}: {found[1]}")
+    for track in tracks:
+        if track.split not in (*SPLITS, "unused", ""):
+            raise DatasetError(f"{track.id}: its split is {track.split!r}, not {', '.join(SPLITS)} or unused")

@@ -1,0 +1,46 @@
+"""Check every byte of a shard's arrays."""
+
+import zlib
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from scoreaudio.errors import DatasetError
+from scoreaudio.shard.hdf5 import HCQT_SHAPE, Shard, frame_arrays, open_shard
+from scoreaudio.timebase import PITCH_COUNT
+
+_BLOCK_ROWS = 8192
+_FRAME_SHAPES = {"pitch": (PITCH_COUNT,), "pitch_class": (12,), "valid": (), "hcqt": HCQT_SHAPE}
+_TABLES = ("notes", "bars", "masked", "chords", "keys", "fingerprint")
+
+
+def check_shard(path: Path, shard: Shard, *, features: bool = True) -> None:
+    """Raise `DatasetError` unless the arrays are as they were written, and the frame labels follow from the notes.
+
+    Without `features`, the HCQT is not read.
+    """
+
+    def fault(cause: str) -> DatasetError:
+        return DatasetError(f"{path}: {cause}; delete it and build again")
+
+    with open_shard(path) as file:
+        if shard.settings.get("features") and not shard.has_features:
+            raise fault("`hcqt` is missing")
+        for name, row_shape in _FRAME_SHAPES.items():
+            if name in file and file[name].shape != (shard.frames, *row_shape):
+                raise fault(f"`{name}` has the shape {file[name].shape}, but the audio has {shard.frames} frames")
+        for name in [*_TABLES, *_FRAME_SHAPES]:
+            wanted = name != "hcqt" or (features and shard.has_features)
+            if wanted and _crc32(file[name]) != file[name].attrs.get("crc32"):
+                raise fault(f"`{name}` has changed since it was written")
+        for name, expected in frame_arrays(shard).items():
+            if not np.array_equal(file[name], expected):
+                raise fault(f"`{name}` does not follow from the notes and masks")
+
+
+def _crc32(array: h5py.Dataset) -> int:
+    crc32 = 0
+    for start in range(0, len(array), _BLOCK_ROWS):
+        crc32 = zlib.crc32(array[start : start + _BLOCK_ROWS].tobytes(), crc32)
+    return crc32
