@@ -37,7 +37,7 @@ def our_rows(path: Path) -> Rows:
     for note in notation.notes:
         note.trill_semitones = note.stroke_quarters = 0
     notation.notes = [note for note in notation.notes if note.length]
-    score = notation.to_score(path)
+    score = notation.to_score(str(path))
     notes = score.play(range(len(score.written_bars))).notes
     return [(pitch, start, end - start) for pitch, start, end in notes[["pitch", "start", "end"]].tolist()]
 

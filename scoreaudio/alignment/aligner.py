@@ -88,7 +88,7 @@ def _refusal(score: Score, recording: Recording, transposition: int | None) -> A
     cause = "it seems to be a recording of another piece"
     if recording.duration_s < _SHORT_S:
         cause += ", or too short to tell"
-    return AlignmentError(f"{recording.name}: does not sound like {score.path} {key} {cause}")
+    return AlignmentError(f"{recording.name}: does not sound like {score.name} {key} {cause}")
 
 
 def _timeline(route: Route, segments: list[Segment]) -> Timeline:

@@ -109,7 +109,7 @@ def _misfit(measures: Measures, score: Score, order: np.ndarray) -> AlignmentErr
     printed = len(score.written_bars)
     return AlignmentError(
         f"{measures.path}: has {bars} bars (numbered {measures.number.min():g} to {measures.number.max():g}) and "
-        f"{score.path} has {len(order)}{f' as played, {printed} as printed' if printed != len(order) else ''}; "
+        f"{score.name} has {len(order)}{f' as played, {printed} as printed' if printed != len(order) else ''}; "
         "no way of counting makes its rows fit, so it is for another edition or another copy of the recording"
     )
 

@@ -6,17 +6,29 @@ import numpy as np
 
 from scoreaudio.errors import ScoreError
 from scoreaudio.score.limits import MAX_BYTES, Unreadable, check_limit
-from scoreaudio.score.model import GRACE, ORNAMENT, PlayedScore, Score
+from scoreaudio.score.model import GRACE, ORNAMENT, PlayedScore, Score, joined
 
-__all__ = ["GRACE", "ORNAMENT", "READER_VERSION", "SCORE_SUFFIXES", "PlayedScore", "Score", "notes", "read_score"]
+__all__ = [
+    "GRACE",
+    "ORNAMENT",
+    "READER_VERSION",
+    "SCORE_SUFFIXES",
+    "PlayedScore",
+    "Score",
+    "ScoreSource",
+    "notes",
+    "read_score",
+]
 
-READER_VERSION = 1  # raise it when any file reads differently: cached scores and built tracks are then redone
+READER_VERSION = 2  # raise it when any file reads differently: cached scores and built tracks are then redone
 
 _MIDI = (".mid", ".midi", ".smf", ".kar", ".rmi")
 _KERN = (".krn", ".kern")
-_XML = (".musicxml", ".xml", ".mxl", ".mei")
+_XML = (".musicxml", ".xml", ".mxl", ".mei", ".mscz", ".mscx")
 _TABLE = (".csv", ".tsv", ".txt")
 SCORE_SUFFIXES = _MIDI + _XML + _KERN + _TABLE
+
+ScoreSource = str | Path | Score | list["ScoreSource"] | tuple["ScoreSource", ...]
 
 
 def notes(
@@ -39,12 +51,22 @@ def notes(
     return played
 
 
-def read_score(path: str | Path, *, pedal: bool = False) -> Score:
-    """Read MIDI, MusicXML, kern, MEI or a note table, as the suffix says.
+def read_score(source: ScoreSource, *, pedal: bool = False) -> Score:
+    """Read MIDI, MusicXML, MuseScore, kern, MEI or a note table, as the suffix says. Several files are movements.
 
     With `pedal`, notes of a MIDI file last until the sustain pedal is lifted or their key is struck again.
     """
-    path = Path(path)
+    if isinstance(source, Score):
+        return source
+    if isinstance(source, list | tuple):
+        if not source:
+            raise ScoreError("no score file was given")
+        movements = [read_score(movement, pedal=pedal) for movement in source]
+        try:
+            return joined(movements) if len(movements) > 1 else movements[0]
+        except Unreadable as error:
+            raise ScoreError(f"{movements[0].name} and the files after it: {error}") from None
+    path = Path(source)
     try:
         return _read(path, path.suffix.lower(), pedal)
     except Unreadable as error:
@@ -81,4 +103,4 @@ def _read(path: Path, suffix: str, pedal: bool) -> Score:
 def _parse_printed(path: Path, data: bytes, is_kern: bool) -> Score:
     from scoreaudio.score.formats import read_notation
 
-    return read_notation(data, is_kern).to_score(path)
+    return read_notation(data, is_kern).to_score(str(path))

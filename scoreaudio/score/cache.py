@@ -38,6 +38,6 @@ def _load(entry: Path, path: Path) -> Score | None:
     try:
         with entry.open("rb") as file, np.load(file) as arrays:
             repeats = tuple(Repeat(last, resume, bool(written)) for last, resume, written in arrays["repeats"].tolist())
-            return Score(path, arrays["notes"], arrays["bars"], tuple(arrays["route"].tolist()), repeats)
+            return Score(str(path), arrays["notes"], arrays["bars"], tuple(arrays["route"].tolist()), repeats)
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
         return None

@@ -109,7 +109,7 @@ class _Reader:
             ]
             notation.notes = [note if note.bar <= last else note.moved_to(last, end) for note in notation.notes]
             notation.tempos = {place: rate for place, rate in notation.tempos.items() if place[0] <= last}
-        if not notation.expansion:
+        if not notation.expansions:
             notation.signs += _named_endings(notation.signs)
         # The staves of one instrument are one part, so that ties can pass between them.
         notation.instruments = list(dict.fromkeys(self.names))
@@ -162,7 +162,7 @@ class _Reader:
                 beat_quarters = _quarters(metre[2], metre[3])
                 self.next_metre = Metre(counted.bar_quarters * beat_quarters, beat_quarters)
         elif field.startswith("*>["):
-            self.notation.expansion = [name.strip() for name in field[3:].rstrip("]").split(",") if name.strip()]
+            self.notation.expansions[0] = [name.strip() for name in field[3:].rstrip("]").split(",") if name.strip()]
         elif field.startswith("*>") and "[" not in field:
             self._sign(Sign(Mark.SECTION, field[2:].strip()))
         elif field.startswith("*clef"):

@@ -29,4 +29,4 @@ def apply_expansions(
     cuts = sorted({0, *(edge for bars in stretches for edge in (bars.start, bars.stop))} - {len(notation.bars)})
     if lists:
         notation.signs += [(bar, 0, Sign(Mark.SECTION, f"from bar {bar}.")) for bar in cuts]
-        notation.expansion = [f"from bar {bar}." for bars in stretches for bar in cuts if bar in bars]
+        notation.expansions[0] = [f"from bar {bar}." for bars in stretches for bar in cuts if bar in bars]

@@ -76,7 +76,7 @@ def read_midi(path: Path, pedal: bool = False) -> Score:
     notes["pitch"] = table[:, 2]
     notes["beat"] = 1 + (start_quarters - downbeats[bar]) / beat_quarters[bar]
     notes["instrument"] = [instruments[track, channel] for _, _, _, channel, track in rows]
-    return Score(path, notes, bars, tuple(range(len(bars))))
+    return Score(str(path), notes, bars, tuple(range(len(bars))))
 
 
 def _decode(path: Path) -> mido.MidiFile:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,9 @@ SHORTEST_NOTE_S = 0.03  # given to notes that a file stores without length
 _OPENING_GRACE_SHARE = 1 / 3
 
 # Seconds count through the bars as printed, with no repeat taken. Only note tables come with earlier passes.
-WRITTEN_BAR = np.dtype([("start", "f8"), ("end", "f8"), ("measure", "i4"), ("fill", "f8"), ("earlier_passes", "u1")])
+WRITTEN_BAR = np.dtype(
+    [("start", "f8"), ("end", "f8"), ("measure", "i4"), ("movement", "i4"), ("fill", "f8"), ("earlier_passes", "u1")]
+)
 WRITTEN_NOTE = np.dtype(
     [
         ("bar", "i4"),
@@ -35,6 +37,7 @@ WRITTEN_NOTE = np.dtype(
         ("flags", "u1"),
         ("tie_start", "?"),
         ("tie_stop", "?"),
+        ("silent_passes", "u8"),  # a bit for each pass through its bar; the last bit stands for all later ones
     ]
 )
 
@@ -45,6 +48,9 @@ class Repeat(NamedTuple):
     last: int
     resume: int
     written: bool  # False inside a D.C. or D.S., where repeats are by custom left out
+
+    def later_by(self, places: int) -> "Repeat":
+        return Repeat(self.last + places, self.resume + places, self.written)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,12 +66,11 @@ class PlayedScore:
 class Score:
     """The printed bars with their notes, and the ways through them. A bar split by a repeat sign counts as two."""
 
-    path: Path
+    name: str  # for messages: its file, or what it was made from
     written_notes: np.ndarray  # WRITTEN_NOTE, sorted by bar
     written_bars: np.ndarray  # WRITTEN_BAR
     route: tuple[int, ...]  # indices of written bars with every repeat taken, also after a D.C. or D.S.
     repeats: tuple[Repeat, ...] = ()  # in playing order
-    has_bars: bool = True  # False where the bars are made up
 
     def __post_init__(self) -> None:
         notes, bars, route = self.written_notes, self.written_bars, list(self.route)
@@ -76,6 +81,12 @@ class Score:
         check_limit((bars["end"] - bars["start"])[route].sum() / 3600, MAX_HOURS, "hours")
         for note in notes[(notes["pitch"] < 0) | (notes["pitch"] > 127)][:1]:
             raise Unreadable(f"bar {bars['measure'][note['bar']]}: pitch {note['pitch']} is outside 0 to 127")
+
+    @property
+    def movements(self) -> list[range]:
+        """The indices of each movement's written bars."""
+        starts = np.flatnonzero(np.diff(self.written_bars["movement"], prepend=-1)).tolist()
+        return [range(start, stop) for start, stop in pairwise([*starts, len(self.written_bars)])]
 
     @cached_property
     def shortcuts(self) -> tuple[tuple[int, int], ...]:
@@ -98,7 +109,7 @@ class Score:
         answers = rule.replace(",", " ").replace(";", " ").split()
         listed = rule not in ("written", "all", "none")
         if listed and not (answers and set(answers) <= {"yes", "no"}):
-            raise ScoreError(f"{self.path}: repeats must be written, all, none or a list like yes,no, not {repeats!r}")
+            raise ScoreError(f"{self.name}: repeats must be written, all, none or a list like yes,no, not {repeats!r}")
 
         kept = np.ones(len(self.route), bool)
         asked = left_out_until = 0
@@ -112,7 +123,7 @@ class Score:
                 left_out_until = max(left_out_until, resume)
         if listed and asked != len(answers):
             raise ScoreError(
-                f"{self.path}: repeats={repeats!r} gives {len(answers)} answers, but the score needs {asked}: "
+                f"{self.name}: repeats={repeats!r} gives {len(answers)} answers, but the score needs {asked}: "
                 "one for each repeat, D.C. and D.S. in playing order"
             )
         return tuple(np.array(self.route)[kept].tolist())
@@ -137,6 +148,9 @@ class Score:
         place = np.repeat(np.arange(len(order)), counts)
         notes = self.written_notes[np.arange(len(place)) + (self._first_notes[order + 1] - np.cumsum(counts))[place]]
         notes["bar"] = place
+        if notes["silent_passes"].any():
+            heard = (notes["silent_passes"] >> np.minimum(bars["repeat_pass"][place] - 1, 63)) & 1 == 0
+            notes, place = notes[heard], place[heard]
         notes["end"] = np.minimum(notes["end"], run_end_s[run[place]]) + shift_s[place]
         notes["start"] += shift_s[place]
         _make_room_for_opening_graces(notes)
@@ -160,6 +174,29 @@ class Score:
     @cached_property
     def _first_notes(self) -> np.ndarray:
         return np.searchsorted(self.written_notes["bar"], np.arange(len(self.written_bars) + 1))
+
+
+def joined(scores: Sequence[Score]) -> Score:
+    """One score with the movements of all these, one after the other."""
+    notes, bars = [score.written_notes.copy() for score in scores], [score.written_bars.copy() for score in scores]
+    route: list[int] = []
+    repeats: list[Repeat] = []
+    first_bar = first_movement = start_s = 0
+    for score, own_notes, own_bars in zip(scores, notes, bars, strict=True):
+        for rows in own_notes, own_bars:
+            rows["start"] += start_s
+            rows["end"] += start_s
+        own_notes["bar"] += first_bar
+        own_bars["movement"] += first_movement
+        repeats += [repeat.later_by(len(route)) for repeat in score.repeats]
+        route += [first_bar + bar for bar in score.route]
+        first_bar, first_movement, start_s = (
+            first_bar + len(own_bars),
+            own_bars["movement"][-1] + 1,
+            own_bars["end"][-1],
+        )
+    name = f"{scores[0].name} (and {len(scores) - 1} more)"
+    return Score(name, np.concatenate(notes), np.concatenate(bars), tuple(route), tuple(repeats))
 
 
 def _passes(order: np.ndarray) -> np.ndarray:

@@ -5,19 +5,19 @@ import re
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from itertools import accumulate
-from pathlib import Path
 
 import numpy as np
 
 from scoreaudio.records import NOTE, fit_text
+from scoreaudio.score.harmonics import realise_harmonics
 from scoreaudio.score.limits import MAX_BARS, MAX_NOTES, Unreadable, check_limit
 from scoreaudio.score.model import WRITTEN_BAR, WRITTEN_NOTE, Score
+from scoreaudio.score.movements import find_movements, route_through
 from scoreaudio.score.ornaments import place_graces, realise_ornaments
 from scoreaudio.score.printed_notes import Note, close_open_ties, merge_hidden_doubles
 from scoreaudio.score.repeats import Signs
 from scoreaudio.score.signs import JUMPS, Mark, Sign
 from scoreaudio.score.timing import DEFAULT_QUARTERS_PER_MINUTE, Metre, felt_metres, integrate
-from scoreaudio.score.unfolding import route_by_list, route_by_signs
 
 BAR_END = math.inf
 _ROUNDING_QUARTERS = 0.03  # a bar this near to its metre differs only by rounded tuplets
@@ -45,7 +45,10 @@ class Notation:
     instruments: list[str] = field(default_factory=list)  # by part
     tempos: dict[tuple[int, float], float] = field(default_factory=dict)  # quarters a minute
     signs: list[tuple[int, float, Sign]] = field(default_factory=list)
-    expansion: list[str] = field(default_factory=list)  # names of sections; overrules the repeat signs
+    # The first bars of movements, where the format marks them. Bars that are numbered afresh begin one anyway.
+    movement_starts: set[int] = field(default_factory=set)
+    # Names of sections in playing order, by the first bar of their movement. They overrule its repeat signs.
+    expansions: dict[int, list[str]] = field(default_factory=dict)
 
     def add_bar(self, label: str | None) -> Bar:
         """A label without a number, such as "X1", continues the bar before; with no label, bars are counted."""
@@ -59,7 +62,7 @@ class Notation:
         self.notes += notes
         check_limit(len(self.notes), MAX_NOTES, "notes")
 
-    def to_score(self, path: Path) -> Score:
+    def to_score(self, name: str) -> Score:
         if not self.notes:
             raise Unreadable("it holds no pitched notes")
         grid = _Grid(self)
@@ -71,7 +74,7 @@ class Notation:
         quarter_s = {0.0: 60 / DEFAULT_QUARTERS_PER_MINUTE}
         quarter_s |= {grid.quarters(*place): 60 / rate for place, rate in sorted(self.tempos.items()) if rate > 0}
 
-        notes = merge_hidden_doubles(sorted(self.notes, key=lambda note: note.onset))
+        notes = merge_hidden_doubles(realise_harmonics(sorted(self.notes, key=lambda note: note.onset)))
         close_open_ties(notes, {grid.edges[line] for mark in (Mark.REPEAT_END, *JUMPS) for line in signs[mark]})
         notes = realise_ornaments(notes, quarter_s)
 
@@ -81,20 +84,25 @@ class Notation:
         bars["measure"] = measures = [self.bars[bar].measure for bar in grid.source]
         full_quarters, beat_quarters = np.array(grid.metres)[grid.source].T
         bars["fill"] = (np.diff(grid.edges) / full_quarters).round(6)
+        new_metres = {grid.line(bar) for bar in range(1, len(self.bars)) if grid.metres[bar] != grid.metres[bar - 1]}
+        expansions = {grid.line(bar): sections for bar, sections in self.expansions.items()}
+        movements = find_movements(bars, signs, set(map(grid.line, self.movement_starts)), expansions, new_metres)
+        bars["movement"] = np.repeat(np.arange(len(movements)), list(map(len, movements)))
 
         written = np.zeros(len(notes), WRITTEN_NOTE)
-        for name in ("pitch", "part", "voice", "flags", "tie_start", "tie_stop"):
-            written[name] = [getattr(note, name) for note in notes]
+        for column in ("pitch", "part", "voice", "flags", "tie_start", "tie_stop"):
+            written[column] = [getattr(note, column) for note in notes]
+        written["silent_passes"] = [_silent_passes(note.passes) if note.passes else 0 for note in notes]
         onsets, lengths = np.array([(note.onset, note.length) for note in notes]).T
         written["bar"] = bar = grid.written_bars(np.array([note.bar for note in notes]), onsets)
-        written["beat"] = 1 + (onsets - grid.downbeats(signs)[bar]) / beat_quarters[bar]
+        written["beat"] = 1 + (onsets - grid.downbeats(signs, movements)[bar]) / beat_quarters[bar]
         written["start"], written["end"] = integrate(quarter_s, np.stack([onsets, onsets + lengths]))
         names = [fit_text(" ".join(name.split()), NOTE["instrument"]) for name in self.instruments]
         written["instrument"] = np.array(names)[written["part"]]
         place_graces(written, notes)
 
-        route = route_by_list(self.expansion, signs, len(bars)) if self.expansion else route_by_signs(signs, measures)
-        return Score(path, written[np.argsort(bar, kind="stable")], bars, *route)
+        route = route_through(movements, signs, measures, expansions)
+        return Score(name, written[np.argsort(bar, kind="stable")], bars, *route)
 
 
 class _Grid:
@@ -115,6 +123,10 @@ class _Grid:
         if place >= self.lengths[bar] - _SLACK_QUARTERS:
             return self.starts[bar + 1]
         return round(self.starts[bar] + place, 7)
+
+    def line(self, bar: int) -> int:
+        """The bar line at which one of the notation's bars begins."""
+        return bisect_left(self.source, bar)
 
     def written_bars(self, bars: np.ndarray, onsets: np.ndarray) -> np.ndarray:
         """A grace note at the very end of a bar stays in that bar."""
@@ -138,19 +150,24 @@ class _Grid:
             signs[Mark.FINAL_BAR_LINE].pop(line, None)  # a repeat sign has the same thick line
         return {mark: dict(sorted(lines.items())) for mark, lines in signs.items()}
 
-    def downbeats(self, signs: Signs) -> np.ndarray:
+    def downbeats(self, signs: Signs, movements: list[range]) -> np.ndarray:
         """Where beat 1 of each written bar lies, which for an upbeat is before the bar."""
-        openings = {0, *signs[Mark.REPEAT_START], *signs[Mark.REPEAT_END], *signs[Mark.FINAL_BAR_LINE]}
-        openings -= {*signs[Mark.ENDING_START], len(self.source) - 1}
+        starts = {movement.start for movement in movements}
+        openings = {*starts, *signs[Mark.REPEAT_START], *signs[Mark.REPEAT_END], *signs[Mark.FINAL_BAR_LINE]}
+        openings -= {*signs[Mark.ENDING_START], *(movement[-1] for movement in movements)}
         downbeats: list[float] = []
         for line, bar in enumerate(self.source):
             full_bar_ago = self.starts[bar + 1] - self.metres[bar].bar_quarters
-            continues = line and (
+            continues = line not in starts and (
                 bar == self.source[line - 1] or abs(downbeats[-1] - full_bar_ago) < _ROUNDING_QUARTERS
             )
             upbeat = line in openings and full_bar_ago < self.starts[bar]
             downbeats.append(downbeats[-1] if continues else full_bar_ago if upbeat else self.starts[bar])
         return np.array(downbeats)
+
+
+def _silent_passes(passes: tuple[int, ...]) -> int:
+    return sum(1 << bit for bit in range(64) if bit + 1 not in passes)
 
 
 def _length(bar: Bar, metre: Metre) -> float:

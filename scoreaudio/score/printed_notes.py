@@ -1,6 +1,15 @@
 """A printed note, and repairs that all printed formats need."""
 
 from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+
+class Harmonic(Enum):
+    """What a note head of a string harmonic shows."""
+
+    STOPPED = auto()
+    TOUCHED = auto()  # printed as a diamond
+    SOUNDING = auto()
 
 
 @dataclass(slots=True, eq=False)
@@ -18,6 +27,8 @@ class Note:
     trill_semitones: int = 0
     stroke_quarters: float = 0  # the length of one stroke of a tremolo
     alternation: int = 0  # 1 and 2 for the halves of a tremolo between two notes, which each last half of it
+    harmonic: Harmonic | None = None
+    passes: tuple[int, ...] = ()  # if it sounds only on some passes through its bar, counted from 1
     flags: int = 0
 
     def moved_to(self, bar: int, quarters_later: float = 0) -> "Note":

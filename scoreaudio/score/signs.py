@@ -33,6 +33,7 @@ JUMPS = (Mark.DA_CAPO, Mark.DAL_SEGNO)
 # Unicode, SMuFL, and the letters under which the music fonts of Finale and Sibelius keep these signs.
 _SEGNO = "\U0001d10b\ue047"
 _CODA = "\U0001d10c\ue048\ue049øþﬁ"
+_PAIRED_DANCES = "m[ei]nuet+o?|gavott[ea]|bourr[eé]e|passepied|rigaudon"  # the second of the two serves as a trio
 _WORDS = {
     Mark.DA_CAPO: r"(?<!senza )(\bd\. ?c\b|\bdc al\b|^dc$|\bda ?capo\b|[\U0001d10a\ue046])",
     Mark.DAL_SEGNO: rf"\bd\. ?s\b|\bds al\b|^ds$|\bdal ?(segno\b|[{_SEGNO}])|[\U0001d109\ue045]",
@@ -40,7 +41,7 @@ _WORDS = {
     Mark.FINE: r"^\W*(il )?(fine|fin)\W*$",
     Mark.SEGNO: rf"^([{_SEGNO}%$]|segno)$",
     Mark.CODA: rf"^([{_CODA}]|[\W{_CODA}]*coda[\W{_CODA}]*)$",
-    Mark.TRIO: r"^\W*(trio|alternativo)( ?[i12]+)?\W*$",
+    Mark.TRIO: rf"^\W*((trio|alternativo)( ?[i12]+)?|({_PAIRED_DANCES}) (ii|2))\W*$",
 }
 
 

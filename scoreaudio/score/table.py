@@ -25,14 +25,13 @@ def read_note_table(path: Path) -> Score:
     end_s = notes["end"].max()
     check_limit(end_s / 3600, MAX_HOURS, "hours")
 
-    has_bars = bool((rows["measure"] >= 0).all())
-    if has_bars:
+    if (rows["measure"] >= 0).all():
         notes["bar"], bars = _numbered_bars(rows, end_s)
     else:
         notes["bar"] = rows["start"] // _MADE_UP_BAR_S
         edges_s = np.arange(math.ceil(end_s / _MADE_UP_BAR_S) + 1) * _MADE_UP_BAR_S
         bars = _bars(edges_s, -1)
-    return Score(path, notes[np.argsort(notes["bar"], kind="stable")], bars, tuple(range(len(bars))), has_bars=has_bars)
+    return Score(str(path), notes[np.argsort(notes["bar"], kind="stable")], bars, tuple(range(len(bars))))
 
 
 def _numbered_bars(rows: np.ndarray, end_s: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""The fullest way through a score's bars, from its signs or from an expansion list. Places are bar lines."""
+"""The fullest way through a movement's bars, from its signs or from an expansion list. Places are bar lines."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -51,11 +51,9 @@ def _resolve(line: int, sign: Sign, signs: Signs, measures: Sequence[int]) -> _J
     def last(mark: Mark, after: int, up_to: int) -> int | None:
         return max((place for place in signs[mark] if after < place <= up_to), default=None)
 
-    # One file may hold several movements; each numbers its bars afresh.
-    movement = next((bar for bar in range(line - 1, 0, -1) if measures[bar] <= 1 < measures[bar - 1]), 0)
     if sign.mark is Mark.DA_CAPO:
-        fine = last(Mark.FINE, movement, line) or last(Mark.TRIO, movement, line)
-        target = (fine and last(Mark.FINAL_BAR_LINE, movement, fine - 1)) or movement
+        fine = last(Mark.FINE, 0, line) or last(Mark.TRIO, 0, line)
+        target = (fine and last(Mark.FINAL_BAR_LINE, 0, fine - 1)) or 0
     else:
         segnos = {place: segno.name for place, segno in signs[Mark.SEGNO].items() if place < line}
         if not segnos:

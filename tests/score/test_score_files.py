@@ -182,7 +182,7 @@ def test_jobs_that_share_a_score_parse_it_once(tmp_path, parses):
     for job in jobs:
         job.join()
     assert len(parses) == 1
-    assert {score.path for score in scores} == set(paths)
+    assert {score.name for score in scores} == set(map(str, paths))
     copies = [*scores, pickle.loads(pickle.dumps(scores[0]))]
     assert len({(score.repeats, score.play(score.bar_order()).notes.tobytes()) for score in copies}) == 1
 
@@ -222,7 +222,7 @@ def test_the_command_writes_a_table_that_reads_back_as_a_score(tmp_path):
 def test_a_table_without_measures_gets_made_up_bars(tmp_path):
     path = saved(tmp_path, "a.CSV", "Pitch,Start,End\n62,4.5,4.5\n60,1,5\n")
     score = read_score(path)
-    assert not score.has_bars
+    assert (score.written_bars["measure"] == -1).all()
     assert score.play(score.route).bars["measure"].tolist() == [-1, -1, -1]
     assert scoreaudio.notes(path)[["start", "end", "pitch"]].tolist() == [(1, 5, 60), (4.5, 4.53, 62)]
     with pytest.raises(ScoreError, match="overwrite the score"):
