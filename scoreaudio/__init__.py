@@ -17,7 +17,7 @@ _HOMES = {
     "download": "catalog.downloads",
     "evaluate": "training",
     "experiment": "experiments",
-    "notes": "score",
+    "notes": "annotations.note_files",
     "predict": "training",
     "publish": "publishing",
     "report": "review",

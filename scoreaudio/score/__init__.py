@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from scoreaudio.errors import ScoreError
 from scoreaudio.score.limits import MAX_BYTES, Unreadable, check_limit
 from scoreaudio.score.model import GRACE, ORNAMENT, PlayedScore, Score, joined
@@ -29,26 +27,6 @@ _TABLE = (".csv", ".tsv", ".txt")
 SCORE_SUFFIXES = _MIDI + _XML + _KERN + _TABLE
 
 ScoreSource = str | Path | Score | list["ScoreSource"] | tuple["ScoreSource", ...]
-
-
-def notes(
-    score: str | Path, out: str | Path | None = None, *, repeats: str = "written", pedal: bool = False
-) -> np.ndarray:
-    """The notes of a score as `records.NOTE` rows: sounding pitch, in seconds at the written tempo.
-
-    `out` is a .csv, .jams or .mid file to write them to. For `repeats` see `Score.bar_order`, for `pedal` `read_score`.
-    """
-    from scoreaudio.tables.notes import check_note_suffix, write_notes
-
-    if out is not None:
-        check_note_suffix(Path(out))
-    read = read_score(score, pedal=pedal)
-    played = read.play(read.bar_order(repeats)).notes
-    if out is not None:
-        if Path(out).exists() and Path(out).samefile(score):
-            raise ScoreError(f"{out}: the notes would overwrite the score; choose another name")
-        write_notes(played, Path(out))
-    return played
 
 
 def read_score(source: ScoreSource, *, pedal: bool = False) -> Score:

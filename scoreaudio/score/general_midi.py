@@ -46,7 +46,7 @@ _INSTRUMENTS = {
     "steel guitar": "mandolin, mandolino, mandoline",
     "clean guitar": "electric guitar",
     "fingered bass": "bass guitar, electric bass",
-    "violin": "violino, violini, violine, violinen, violon, geige, geigen, viol, violn, vl, vln, vn, vno, vni, vlns, vns",
+    "violin": "violino, violini, violine, violinen, violon, geige, geigen, viol, violn, vl, vln, vn, vno, vni, vns",
     "viola": "viole, violen, bratsche, bratschen, alto viola, vla, vle, vlas, va, br",
     "cello": "celli, violoncello, violoncelli, violoncelle, violoncell, violincello, viola da gamba, viole de gambe, "
     "gamba, gambe, bass viol, vc, vcs, vcl, vlc, vcllo",
