@@ -7,4 +7,4 @@ import click
 folders = click.argument("folders", metavar="OUT...", nargs=-1, required=True, type=click.Path(path_type=Path))
 device = click.option("--device", default="auto", help="cpu, cuda, cuda:1, mps...  [default: cuda if there is one]")
 epochs = click.option("--epochs", type=click.IntRange(1), default=200, show_default=True, help="The most epochs.")
-seed = click.option("--seed", type=click.IntRange(0, 2**31), help="For weights, order and augmentation.  [default: 0]")
+seed = click.option("--seed", type=click.IntRange(0, 2**31), help="For all that is random.  [default: 0]")

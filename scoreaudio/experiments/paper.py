@@ -115,8 +115,6 @@ def experiment(
     if name not in EXPERIMENTS:
         raise DatasetError(f"unknown experiment {name!r}; choose from {', '.join(EXPERIMENTS)}")
     models = [model_name(model) for model in models]
-    if unknown := set(models) - set(ARCHITECTURES):
-        raise DatasetError(f"unknown model {unknown.pop()!r}; choose from {', '.join(ARCHITECTURES)}")
     if len(models) > 1 and name != "figure4":
         raise DatasetError(f"{name} trains one kind of network; only figure4 compares several")
     corpus = Corpus.open(source)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 MOST_EPOCHS = 200
+LEAST_GAIN = 1e-4  # in validation loss
 _LOWER_AFTER_EPOCHS = 3
 _STOP_AFTER_EPOCHS = 8
 _RATE_FACTOR = 0.2
@@ -35,12 +36,20 @@ class Progress:
     """How far a run has come. Stored with its latest weights."""
 
     learning_rate: float
+    least_gain: float = 0.0  # a stored run that names none goes on without one
     step: int = 0
     seconds: float = 0.0
     epochs: int = 0
     stale_epochs: int = 0
     gained: bool = False  # in the current epoch
+    uncounted_gain: float = 0.0
     history: list[Point] = field(default_factory=list)
+
+    def add_gain(self, gain: float) -> None:
+        """The lowest validation loss has fallen. As in Keras, small gains count once they add up to `least_gain`."""
+        self.uncounted_gain += gain
+        if self.uncounted_gain > self.least_gain:
+            self.gained, self.uncounted_gain = True, 0.0
 
     def end_epoch(self) -> None:
         self.epochs += 1

@@ -15,29 +15,25 @@ class Architecture:
     depth: int = 1  # prefilters in a row
     residual: bool = False
     patchwise: bool = True
+    learning_rate: float = 5e-3  # for the paper's networks, that of the authors' training scripts
 
 
 DEFAULT_MODEL = "Convolutional"
 ARCHITECTURES = {
-    DEFAULT_MODEL: Architecture(patchwise=False),
+    DEFAULT_MODEL: Architecture(patchwise=False, learning_rate=3e-3),
     "Basic": Architecture(),
     "BasicLast10": Architecture((20, 20, 10, 10)),
-    "Wide": Architecture((100, 100, 50, 5)),
-    "WideInception": Architecture((100, 100, 50, 5), inception_sizes=(3, 9, 15, 27)),
-    "Deep": Architecture(depth=5),
-    "DeepResNet": Architecture(depth=5, residual=True),
+    "Wide": Architecture((100, 100, 50, 5), learning_rate=1e-3),
+    "WideInception": Architecture((100, 100, 50, 5), inception_sizes=(3, 9, 15, 27), learning_rate=1e-3),
+    "Deep": Architecture(depth=5, learning_rate=1e-4),
+    "DeepResNet": Architecture(depth=5, residual=True, learning_rate=1e-4),
 }
-_CONVOLUTIONAL_DEFAULTS = {
-    "augment": True,
-    "learning_rate": 3e-3,
-    "batch_size": 2,
-    "excerpt_frames": 96,
-}
+_CONVOLUTIONAL_DEFAULTS = {"augment": True, "batch_size": 2, "excerpt_frames": 96}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """The defaults here are the paper's; `for_model` has those of the convolutional model."""
+    """The defaults here are those of the paper's Basic; `for_model` has each model's own."""
 
     model: str = "Basic"
     target: str = "pitch_class"
@@ -47,14 +43,13 @@ class Settings:
     mix: bool = False
     augment: bool = False
     seed: int = 0
-    learning_rate: float = 1e-3
+    learning_rate: float = Architecture.learning_rate
     batch_size: int = 25
     excerpt_frames: int = 1  # labelled frames in each example
     epoch_steps: int = 4000
 
     def __post_init__(self) -> None:
-        if self.model not in ARCHITECTURES:
-            raise DatasetError(f"unknown model {self.model!r}; choose from {', '.join(ARCHITECTURES)}")
+        object.__setattr__(self, "model", model_name(self.model))
         if self.target not in TARGET_SIZES:
             raise DatasetError(f"unknown target {self.target!r}; choose {' or '.join(TARGET_SIZES)}")
         for name, largest in ("context", 1001), ("prefilter", 101):
@@ -70,7 +65,10 @@ class Settings:
     def for_model(cls, model: str = DEFAULT_MODEL, hop_samples: int = HOP_SAMPLES, **chosen: Any) -> "Settings":
         """A model's defaults, with the context kept at the paper's 1.3 seconds, overridden by what is `chosen`."""
         model = model_name(model)
-        defaults: dict[str, Any] = {"context": _frames_like(cls.context, hop_samples)}
+        defaults: dict[str, Any] = {
+            "context": _frames_like(cls.context, hop_samples),
+            "learning_rate": ARCHITECTURES[model].learning_rate,
+        }
         if model == DEFAULT_MODEL:
             defaults |= _CONVOLUTIONAL_DEFAULTS
         return cls(model=model, hop_samples=hop_samples, **(defaults | chosen))
@@ -83,7 +81,10 @@ class Settings:
 def model_name(typed: str) -> str:
     """The model's name as the paper writes it, whatever its case and hyphens."""
     plain = typed.replace("-", "").replace("_", "").lower()
-    return next((name for name in ARCHITECTURES if name.lower() == plain), typed)
+    for name in ARCHITECTURES:
+        if name.lower() == plain:
+            return name
+    raise DatasetError(f"unknown model {typed!r}; choose from {', '.join(ARCHITECTURES)}")
 
 
 def _frames_like(frames: int, hop_samples: int) -> int:

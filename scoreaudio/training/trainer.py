@@ -22,12 +22,13 @@ from scoreaudio.training.figures import write_curves
 from scoreaudio.training.metrics import Tally
 from scoreaudio.training.model import Model
 from scoreaudio.training.networks import Network, make_network
-from scoreaudio.training.schedule import Point, Progress, TimeLimit
+from scoreaudio.training.schedule import LEAST_GAIN, Point, Progress, TimeLimit
 from scoreaudio.training.settings import Settings
 
 AUGMENTATION = Augmentation(semitones=5, tuning_cents=25, gain_db=12, colour_db=9, voices_share=0.4)
 _MOST_VALIDATION_BATCHES = 200
 _SAVE_EVERY_S = 120
+_SEED_STRIDE = 0x9E3779B9  # 2**32 over the golden ratio, whose multiples lie far apart
 
 _log = logging.getLogger(__name__)
 
@@ -40,7 +41,7 @@ class Trainer:
         torch.manual_seed(settings.seed)
         self.network = make_network(settings).to(device)
         self.optimiser = torch.optim.Adam(self.network.parameters(), settings.learning_rate, eps=1e-7)
-        self.progress = Progress(settings.learning_rate)
+        self.progress = Progress(settings.learning_rate, LEAST_GAIN)
 
         corpus, validation_split = _with_validation(corpus, settings.target)
         self.training = self._reader(corpus, "train", AUGMENTATION if settings.augment else None)
@@ -102,7 +103,8 @@ class Trainer:
         )
 
     def _step(self, batch: Batch) -> None:
-        torch.manual_seed(self.settings.seed * 2**32 + self.progress.step)  # dropout, the same after resuming
+        # Dropout is seeded at each step, so that it is the same after resuming. The CPU's generator takes 32 bits.
+        torch.manual_seed((self.settings.seed * _SEED_STRIDE + self.progress.step) % 2**32)
         self.optimiser.param_groups[0]["lr"] = self.progress.learning_rate * self.limit.rate_share()
         logits, labels = self._valid_frames(self.network.train(), batch)
         loss = functional.binary_cross_entropy_with_logits(logits, labels, reduction="sum") / max(1, labels.numel())
@@ -151,7 +153,8 @@ class Trainer:
         result = self._validate(self.network)
         self._record(*result)
         if result[0] < self.best[0]:
-            self.best, self.progress.gained = result, True
+            self.progress.add_gain(self.best[0] - result[0])
+            self.best = result
             self.model.save(self.run)
         if self.progress.step % self.settings.epoch_steps == 0:
             self.progress.end_epoch()

@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,7 +15,7 @@ from scoreaudio import evaluate, predict, train
 from scoreaudio.audio.synthesis import synthesize
 from scoreaudio.cli import main
 from scoreaudio.errors import DatasetError
-from scoreaudio.training import load_model
+from scoreaudio.training import Settings, load_model
 
 torch = pytest.importorskip("torch")
 
@@ -87,7 +88,7 @@ def test_predict_does_not_write_over_the_recording(run, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-@pytest.mark.parametrize("options", [{"target": "pitch"}, {"model": "Basic", "excerpt_frames": 1}])
+@pytest.mark.parametrize("options", [{"target": "pitch"}, {"model": "Basic", "excerpt_frames": 1, "seed": 7}])
 def test_a_resumed_run_equals_an_unbroken_one(out, tmp_path, options, no_curves):
     from safetensors.torch import load_file
 
@@ -98,6 +99,64 @@ def test_a_resumed_run_equals_an_unbroken_one(out, tmp_path, options, no_curves)
     for name in "state.safetensors", "model.safetensors":
         unbroken, resumed = (load_file(tmp_path / folder / name) for folder in ("unbroken", "resumed"))
         assert all(torch.equal(unbroken[key], resumed[key]) for key in unbroken)
+
+
+def test_the_seed_decides_the_dropout_also_after_resuming(out, tmp_path, monkeypatch, no_curves):
+    from scoreaudio.training.networks import Patchwise
+
+    forward, drawn = Patchwise.forward, []
+
+    def watched_forward(network, hcqt):
+        if network.training:
+            drawn.append(tuple(network.dropout(torch.ones(200)).tolist()))
+        return forward(network, hcqt)
+
+    def masks(name, seed, *epochs):
+        drawn.clear()
+        for last in epochs:
+            train(out, tmp_path / name, model="Basic", context=1, prefilter=1, epoch_steps=2, epochs=last, seed=seed)
+        return list(drawn)
+
+    monkeypatch.setattr(Patchwise, "forward", watched_forward)
+    first, second = masks("first", 1, 2), masks("second", 2, 2)
+    assert len({*first, *second}) == 8
+    assert masks("resumed", 1, 1, 2) == first
+
+
+def test_each_of_the_papers_models_has_its_authors_rate():
+    rates = {0.005: ("Basic", "BasicLast10"), 0.001: ("Wide", "WideInception"), 0.0001: ("Deep", "DeepResNet")}
+    for rate, models in rates.items():
+        assert [Settings.for_model(model).learning_rate for model in models] == [rate, rate]
+    assert Settings.for_model("Deep", learning_rate=0.5).learning_rate == 0.5
+
+
+def falling_loss(monkeypatch, by):
+    losses = (0.5 - by * i for i in range(1000))
+    monkeypatch.setattr("scoreaudio.training.trainer.Trainer._validate", lambda *_: (next(losses), 0.0))
+
+
+@pytest.mark.parametrize(("gain", "epochs"), [(1e-5, 9), (4e-5, 12), (2e-4, 12)])
+def test_small_gains_count_once_they_add_up_to_the_least_gain(out, tmp_path, monkeypatch, no_curves, gain, epochs):
+    falling_loss(monkeypatch, gain)
+    outcome = train(out, tmp_path, model="Basic", context=1, prefilter=1, epoch_steps=1, epochs=12)
+    assert outcome.steps == epochs
+    assert outcome.validation_loss == pytest.approx(0.5 - epochs * gain)
+
+
+def test_a_run_of_the_first_release_opens_and_goes_on_by_its_own_rules(tmp_path, monkeypatch, no_curves, caplog):
+    run = shutil.copytree(Path(__file__).with_name("format_1"), tmp_path / "run")
+    heard = {"seconds": 1, "checksums": {"audio": ["aa"]}}
+    out = write_dataset(tmp_path / "out", [track("a", work="Op. 2, No. 1", **heard), track("v", "validation", 1)])
+    outcome = train(out, run, epochs=1)
+    assert (outcome.steps, outcome.settings.learning_rate) == (3, 0.001)
+    assert outcome.validation_loss == pytest.approx(0.684487, abs=1e-5)
+
+    tests = [track("again", "test", **heard), track("cover", "test", 1, work="op. 2, no. 1")]
+    assert list(evaluate(run, write_dataset(tmp_path / "tests", tests)).tracks) == ["cover"]
+    assert "Works in both training and test data: op" in caplog.text
+
+    falling_loss(monkeypatch, 1e-6)
+    assert train(out, run, epochs=12).steps == 36
 
 
 def test_a_time_limit_is_kept_and_the_rate_fades(out, tmp_path, monkeypatch, no_curves):
