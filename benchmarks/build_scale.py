@@ -21,12 +21,12 @@ import numpy as np
 import soundfile
 import soxr
 
+from scoreaudio.annotations.note_files import read_notes, write_notes
 from scoreaudio.audio import probe_duration_s
 from scoreaudio.audio.synthesis import synthesize, with_rubato
 from scoreaudio.records import make_notes
 from scoreaudio.shard import read_shard
 from scoreaudio.tables import write_table
-from scoreaudio.tables.notes import read_notes, write_notes
 from scoreaudio.timebase import RATE_HZ
 
 

@@ -19,8 +19,8 @@ sys.path.append(str(Path(__file__).parents[1] / "models"))
 
 from instruments import recorded, wander
 
+from scoreaudio.annotations.note_files import write_notes
 from scoreaudio.score import read_score
-from scoreaudio.tables.notes import write_notes
 from scoreaudio.timebase import RATE_HZ
 
 LENGTH_S = 75

@@ -16,9 +16,9 @@ from scoreaudio.alignment.aligner import passage_of
 from scoreaudio.alignment.coarse_match import listen
 from scoreaudio.alignment.search import STEP_S, search
 from scoreaudio.alignment.segments import Route, segments_of
+from scoreaudio.annotations.note_files import write_notes
 from scoreaudio.audio import Recording
 from scoreaudio.score import read_score
-from scoreaudio.tables.notes import write_notes
 from scoreaudio.timebase import RATE_HZ
 
 PIECE_S = 40

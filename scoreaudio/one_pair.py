@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from scoreaudio.alignment import Alignment, AlignSettings, align_score
+from scoreaudio.annotations.note_files import check_note_suffix, write_notes
 from scoreaudio.audio import open_recording
 from scoreaudio.errors import ScoreAudioError
 from scoreaudio.score import read_score
 from scoreaudio.tables.measures import read_measures
-from scoreaudio.tables.notes import check_note_suffix, write_notes
 
 
 def align(

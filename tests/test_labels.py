@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from doc_examples import python_blocks
 
+from scoreaudio.annotations.note_files import read_notes
 from scoreaudio.labels import frame_labels, valid_frames
 from scoreaudio.records import SPAN, make_notes
-from scoreaudio.tables.notes import read_notes
 
 FRAME_S = 384 / 22050
 

@@ -1,11 +1,16 @@
 """What an alignment is asked to do, and what it found."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from scoreaudio.errors import AlignmentError, listed
 from scoreaudio.records import BAR, SPAN
+
+if TYPE_CHECKING:
+    from jams import JAMS
+    from pretty_midi import PrettyMIDI
 
 # Raise this whenever the same input would get other labels: builds then redo their aligned tracks.
 METHOD_VERSION = 1
@@ -58,6 +63,18 @@ class Alignment:
         step = np.diff(number)
         jumps = np.flatnonzero((step != 1) & ((step != 0) | (np.diff(repeat_pass.astype(int)) > 0))) + 1
         return [(int(run[0]), int(run[-1])) for run in np.split(number, jumps) if len(run) and run[0] >= 0]
+
+    def to_pretty_midi(self) -> "PrettyMIDI":
+        """The notes, with a track for each instrument under its name and General MIDI program."""
+        from scoreaudio.annotations.midi_files import to_pretty_midi
+
+        return to_pretty_midi(self.notes)
+
+    def to_jams(self, duration_s: float | None = None) -> "JAMS":
+        """The notes (`note_midi`) and masked stretches (`segment_open`). `duration_s` is the recording's length."""
+        from scoreaudio.annotations.jams_files import to_jams
+
+        return to_jams(self.notes, masked=self.masked, duration_s=duration_s)
 
     def summary(self) -> str:
         """What was found, in a few lines."""

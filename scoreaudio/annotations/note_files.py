@@ -4,9 +4,46 @@ from pathlib import Path
 
 import numpy as np
 
-from scoreaudio.errors import ScoreError
+from scoreaudio.annotations.midi_files import read_midi_notes, to_pretty_midi
+from scoreaudio.errors import ScoreAudioError, ScoreError
+from scoreaudio.files import written_whole
 from scoreaudio.score import read_score
-from scoreaudio.tables.notes import check_note_suffix, write_notes
+from scoreaudio.tables.notes import notes_csv, read_csv_notes
+
+MIDI_SUFFIXES = (".mid", ".midi")
+NOTE_SUFFIXES = (".csv", ".jams", *MIDI_SUFFIXES)
+
+
+def read_notes(path: Path) -> np.ndarray:
+    """`NOTE` rows sorted by start, from JAMS or MIDI if the suffix says so, and otherwise from a table."""
+    path = Path(path)
+    if path.suffix.lower() == ".jams":
+        from scoreaudio.annotations.jams_files import read_jams_notes
+
+        return read_jams_notes(path)
+    return read_midi_notes(path) if path.suffix.lower() in MIDI_SUFFIXES else read_csv_notes(path)
+
+
+def check_note_suffix(path: Path) -> None:
+    """Raise unless `write_notes` knows the format, so that a command can refuse before it starts work."""
+    if Path(path).suffix.lower() not in NOTE_SUFFIXES:
+        raise ScoreAudioError(f"{path}: the suffix chooses the format and must be one of {', '.join(NOTE_SUFFIXES)}")
+
+
+def write_notes(notes: np.ndarray, path: Path, duration_s: float | None = None) -> None:
+    """Write `NOTE` rows in the format of the path's suffix, whole or not at all. JAMS records `duration_s`."""
+    path = Path(path)
+    check_note_suffix(path)
+    with written_whole(path) as partial:
+        match path.suffix.lower():
+            case ".csv":
+                partial.write_bytes(notes_csv(notes).encode())
+            case ".jams":
+                from scoreaudio.annotations.jams_files import to_jams
+
+                partial.write_bytes(to_jams(notes, duration_s=duration_s).dumps().encode())
+            case _:
+                to_pretty_midi(notes).write(str(partial))
 
 
 def notes(

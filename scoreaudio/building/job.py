@@ -4,11 +4,14 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from scoreaudio.alignment.result import METHOD_VERSION, AlignSettings
+from scoreaudio.annotations.note_files import MIDI_SUFFIXES
 from scoreaudio.errors import ScoreAudioError
 from scoreaudio.hcqt import FEATURES_VERSION, check_hop
+from scoreaudio.score import READER_VERSION
 from scoreaudio.timebase import HOP_SAMPLES, RATE_HZ
 from scoreaudio.track import ANNOTATION_ROLES, LabelSource, Reader, Track
 
@@ -55,9 +58,7 @@ class Job:
             recorded.update(method=self.settings.method, repeats=track.repeats)
         if track.label_source != LabelSource.PUBLISHED or track.own_copy:
             recorded.update(method_version=METHOD_VERSION)
-        if track.score or isinstance(track.notes, Reader):  # which may read its notes from MIDI
-            from scoreaudio.score import READER_VERSION
-
+        if track.score or _may_be_midi(track.notes):
             recorded.update(score_reader_version=READER_VERSION)
         return recorded
 
@@ -71,6 +72,10 @@ class Job:
         }
         rest = [track.sample_count, track.annotated_sha256, track.repairs]
         return digest([self.recorded_settings(), self.checksums, readers, rest])
+
+
+def _may_be_midi(notes: Path | Reader | None) -> bool:
+    return isinstance(notes, Reader) or (notes is not None and notes.suffix.lower() in MIDI_SUFFIXES)
 
 
 def digest(value: object) -> str:

@@ -11,13 +11,13 @@ import numpy as np
 
 from scoreaudio import alignment as aligner
 from scoreaudio.alignment.result import Alignment, AlignSettings
+from scoreaudio.annotations.note_files import read_notes
 from scoreaudio.audio import MAX_DURATION_S, Recording, probe_duration_s
 from scoreaudio.building.job import Job
 from scoreaudio.errors import AlignmentError, DatasetError
 from scoreaudio.records import SPAN
 from scoreaudio.score import Score, read_score
 from scoreaudio.tables.measures import Measures, read_measures
-from scoreaudio.tables.notes import read_notes
 from scoreaudio.tables.spans import read_spans
 from scoreaudio.timebase import RATE_HZ
 from scoreaudio.track import LabelSource, Reader, Repaired, Track, input_files

@@ -14,7 +14,6 @@ from scoreaudio.harmony.recogniser import Recogniser, tuned_recognisers
 from scoreaudio.harmony.vocabulary import Vocabulary
 from scoreaudio.records import SPAN
 from scoreaudio.tables import table_text
-from scoreaudio.tables.notes import jams_annotation, jams_text
 from scoreaudio.timebase import RATE_HZ
 from scoreaudio.tuning import estimate_tuning_cents
 
@@ -66,7 +65,9 @@ def write_labels(spans: np.ndarray, path: Path, title: str) -> None:
     """In the format that the suffix names, one of `LABEL_SUFFIXES`."""
     suffix, labels = path.suffix.lower(), np.char.decode(spans["label"]).tolist()
     if suffix == ".jams":
-        text = jams_text([jams_annotation("chord", spans, labels)], spans["end"][-1], title)
+        from scoreaudio.annotations.jams_files import to_jams
+
+        text = to_jams(chords=spans, title=title).dumps()
     elif suffix == ".csv":
         rows = zip(spans["start"].round(3).tolist(), spans["end"].round(3).tolist(), labels, strict=True)
         text = table_text(["start", "end", "chord"], rows, ";")

@@ -109,7 +109,7 @@ def _entry(shard: Shard, licence: str, citation: str) -> Entry:
 
 
 def _track_files(shard: Shard) -> Iterator[tuple[Kind, str]]:
-    from scoreaudio.publishing.jams_export import track_jams
+    from scoreaudio.annotations.jams_files import to_jams
 
     alignment = shard.alignment
     yield layout.NOTES, notes_csv(alignment.notes, exact=True)
@@ -118,7 +118,8 @@ def _track_files(shard: Shard) -> Iterator[tuple[Kind, str]]:
     for kind, rows in (layout.BARS, alignment.bars), (layout.CHORDS, shard.chords), (layout.KEYS, shard.keys):
         if len(rows):
             yield kind, rows_csv(rows, kind)
-    yield layout.JAMS, track_jams(shard)
+    spans = {"chords": shard.chords, "keys": shard.keys, "masked": alignment.masked}
+    yield layout.JAMS, to_jams(alignment.notes, **spans, duration_s=shard.duration_s, title=shard.id).dumps()
 
 
 def _pitch_class_spans(notes: np.ndarray) -> list[tuple[float, float, int]]:

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from scoreaudio.tables.notes import read_notes
+from scoreaudio.tables.notes import read_csv_notes
 from scoreaudio.tables.spans import read_spans
 from scoreaudio.track import Repaired
 
 
 def read_tidy_notes(path: Path) -> Repaired:
-    return tidied(read_notes(path))
+    return tidied(read_csv_notes(path))
 
 
 def tidied(notes: np.ndarray, *repairs: str, shortest_s: float = 0.001, keep_doubles: bool = False) -> Repaired:

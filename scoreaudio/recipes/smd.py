@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from scoreaudio.annotations.midi_files import read_midi_notes
 from scoreaudio.catalog import RecipeOptions
 from scoreaudio.recipes._annotations import tidied
-from scoreaudio.records import make_notes
-from scoreaudio.score import read_score
 from scoreaudio.track import Reader, Repaired, Track
 
 
@@ -18,7 +17,6 @@ def describe(tracks: list[Track], root: Path, options: RecipeOptions) -> Iterato
 
 
 def read_performance(path: Path, pedal: bool) -> Repaired:
-    performance = read_score(path, pedal=pedal)
-    notes = performance.play(performance.bar_order()).notes
-    # The file's bars and beats are those of the recorder's clock, not of the music.
-    return tidied(make_notes(notes["start"], notes["end"], notes["pitch"], instrument="piano"))
+    notes = read_midi_notes(path, pedal=pedal)
+    notes["instrument"] = "piano"  # the tracks bear the names of files and ports
+    return tidied(notes)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from scoreaudio.annotations.harte import pitch_class
 from scoreaudio.catalog import RecipeOptions
 from scoreaudio.recipes._annotations import read_chords, read_tidy_notes
 from scoreaudio.score import Score, read_score
@@ -59,7 +60,7 @@ def _tonics(path: Path, *id_columns: str) -> dict[str, int]:
     table = read_table(path, [*id_columns, "key"])
     tonics = {}
     for row, (key, *id_parts) in enumerate(zip(*map(table.text, ("key", *id_columns)), strict=True)):
-        if not (tonic := re.match(r"([A-G])([#b]*)(:|$)", key)):
+        if not (tonic := re.match(r"([A-G][#b]*)(:|$)", key)):
             raise table.error(row, f"{key!r} is not a key, such as Eb:maj")
-        tonics["_".join(id_parts)] = "C D EF G A B".index(tonic[1]) + tonic[2].count("#") - tonic[2].count("b")
+        tonics["_".join(id_parts)] = pitch_class(tonic[1])
     return tonics

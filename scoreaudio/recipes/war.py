@@ -10,7 +10,7 @@ from scoreaudio.catalog import RecipeOptions
 from scoreaudio.errors import DatasetError
 from scoreaudio.recipes._annotations import tidied
 from scoreaudio.tables.measures import read_measures
-from scoreaudio.tables.notes import read_notes
+from scoreaudio.tables.notes import read_csv_notes
 from scoreaudio.track import Reader, Repaired, Track
 
 _MISFILED = "The published notes are those of KeilberthFurtw1952, and are not used."
@@ -49,7 +49,7 @@ def _is_misfiled(track: Track, notes: Path) -> bool:
 
 def read_fitted_notes(path: Path, measures: Path | None = None) -> Repaired:
     """The published notes, moved onto the measure annotations. Notes that fit those nowhere are refused."""
-    notes = read_notes(path)
+    notes = read_csv_notes(path)
     repairs = []
     if measures:
         shift_s, fit = _shift_onto_bars(notes["start"], read_measures(measures).time_s)

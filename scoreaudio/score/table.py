@@ -7,14 +7,14 @@ import numpy as np
 
 from scoreaudio.score.limits import MAX_BARS, MAX_HOURS, check_limit
 from scoreaudio.score.model import SHORTEST_NOTE_S, WRITTEN_BAR, WRITTEN_NOTE, Score
-from scoreaudio.tables.notes import read_notes
+from scoreaudio.tables.notes import read_csv_notes
 
 _MADE_UP_BAR_S = 2.0
 _STRAGGLER_S = 0.25
 
 
 def read_note_table(path: Path) -> Score:
-    rows = read_notes(path)
+    rows = read_csv_notes(path)
     early_s = min(rows["start"].min(), 0)
     rows["start"] -= early_s
     rows["end"] -= early_s

@@ -121,7 +121,7 @@ def read_table(
     and a known `encoding` saves detecting it.
     """
     path = Path(path)
-    text = _decode(path, _read_bytes(path) if data is None else data, encoding)
+    text = _decode(path, read_bytes(path) if data is None else data, encoding)
     wanted = [[column] if isinstance(column, str) else list(column) for column in required]
     try:
         separator, names, header_line = _layout(path, text, wanted, headerless)
@@ -153,7 +153,8 @@ def decode_text(data: bytes) -> str | None:
     return data.decode(encoding, errors="replace") if encoding else None
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
+    """The content of a file of annotations, if it is within the limit."""
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise TableError(f"{path}: is larger than the limit of {MAX_TABLE_BYTES >> 20} MiB for a table")

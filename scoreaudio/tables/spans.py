@@ -11,7 +11,7 @@ from scoreaudio.tables import Table, read_table
 
 START = ("start", "start_time", "onset", "begin", "time")
 END = ("end", "end_time", "offset", "stop")
-_LATEST_S = 24 * 3600
+LATEST_S = 24 * 3600
 
 
 def read_spans(path: Path, label_columns: Sequence[str] = ("shorthand", "chord", "key")) -> np.ndarray:
@@ -39,7 +39,7 @@ def read_times_s(table: Table) -> tuple[np.ndarray, np.ndarray]:
     end = table.find(*END)
     end_s = table.numbers(end) if end else start_s + table.numbers("duration")
     table.require(end_s >= start_s, lambda row: f"end ({end_s[row]:g}) is before start ({start_s[row]:g})")
-    plausible = (start_s >= -_LATEST_S) & (end_s <= _LATEST_S)
+    plausible = (start_s >= -LATEST_S) & (end_s <= LATEST_S)
     table.require(
         plausible, lambda row: f"{start_s[row]:g} to {end_s[row]:g} is beyond 24 hours; times must be seconds"
     )

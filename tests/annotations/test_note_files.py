@@ -1,11 +1,16 @@
-import jams
+import subprocess
+import sys
+
 import numpy as np
-import pretty_midi
 import pytest
 
+import scoreaudio
+from scoreaudio.annotations.note_files import read_notes, write_notes
+from scoreaudio.building import job
 from scoreaudio.errors import ScoreAudioError, TableError
 from scoreaudio.records import make_notes
-from scoreaudio.tables.notes import notes_csv, read_notes, write_notes
+from scoreaudio.shard import read_shard
+from scoreaudio.tables.notes import notes_csv, read_csv_notes
 
 NOTES = make_notes(
     [0, 0.5, 0.5, 1, 3, 9000.1234],
@@ -27,7 +32,7 @@ def test_csv_is_in_the_swd_dialect_and_keeps_every_field(tmp_path):
 
 def test_exact_csv_keeps_every_digit():
     notes = make_notes([1 / 3], [np.pi], [60], beat=4 / 3, confidence=1 / 7)
-    assert read_notes("n.csv", data=notes_csv(notes, exact=True).encode()).tobytes() == notes.tobytes()
+    assert read_csv_notes("n.csv", data=notes_csv(notes, exact=True).encode()).tobytes() == notes.tobytes()
 
 
 def test_rounding_keeps_lengths_positive(tmp_path):
@@ -35,21 +40,33 @@ def test_rounding_keeps_lengths_positive(tmp_path):
     assert read_notes(tmp_path / "n.csv")["end"] > 1
 
 
-def test_jams_is_valid(tmp_path):
-    write_notes(NOTES, tmp_path / "n.jams", duration_s=9100)
-    loaded = jams.load(str(tmp_path / "n.jams"), validate=True, strict=True)
-    intervals, pitch = loaded.annotations["note_midi"][0].to_interval_values()
-    np.testing.assert_allclose(intervals, np.c_[NOTES["start"], NOTES["end"]])
-    assert (pitch, loaded.file_metadata.duration) == (NOTES["pitch"].tolist(), 9100)
+@pytest.mark.parametrize("suffix", [".jams", ".MID"])
+def test_an_export_is_read_back_with_its_times_pitches_and_instruments(tmp_path, suffix):
+    write_notes(NOTES[:5], tmp_path / f"n{suffix}")
+    found = read_notes(tmp_path / f"n{suffix}")
+    fields = ["start", "end", "pitch", "instrument"]
+    assert found[fields].tolist() == NOTES[fields][:5].tolist()
+    assert (found["measure"] == -1).all() and np.isnan(found["beat"]).all()
+    np.testing.assert_array_equal(found["confidence"], NOTES["confidence"][:5] if suffix == ".jams" else np.nan)
 
 
-@pytest.mark.parametrize("count", [5, 6])
-def test_midi_keeps_overlapping_notes_and_their_times(tmp_path, count):
-    write_notes(NOTES[:count], tmp_path / "n.mid")
-    parts = pretty_midi.PrettyMIDI(str(tmp_path / "n.mid")).instruments
-    found = sorted((note.start, note.end, note.pitch) for part in parts for note in part.notes)
-    np.testing.assert_allclose(found, NOTES[["start", "end", "pitch"]][:count].tolist(), rtol=0, atol=1e-3)
-    assert not any(part.is_drum for part in parts)
+def test_csv_output_loads_neither_jams_nor_pretty_midi(score, tmp_path):
+    code = "import sys, scoreaudio; scoreaudio.notes(*sys.argv[1:]); print({'jams', 'pretty_midi'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code, score.name, tmp_path / "n.csv"], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("suffix", [".jams", ".mid"])
+def test_a_table_of_pairs_takes_an_export_as_notes(tmp_path, monkeypatch, suffix):
+    write_notes(NOTES[:5], tmp_path / f"n{suffix}")
+    (tmp_path / "pairs.csv").write_text(f"id,audio,notes\na,,n{suffix}\n")
+
+    def build():
+        return scoreaudio.build(tmp_path / "pairs.csv", out=tmp_path / "out", features=False, jobs=1)
+
+    assert build().built == ("a",)
+    assert read_shard(tmp_path / "out/a.h5").alignment.notes["instrument"].tolist() == NOTES["instrument"][:5].tolist()
+    monkeypatch.setattr(job, "READER_VERSION", job.READER_VERSION + 1)
+    assert bool(build().built) == (suffix == ".mid")
 
 
 def test_an_unknown_suffix_is_refused(tmp_path):
@@ -59,7 +76,7 @@ def test_an_unknown_suffix_is_refused(tmp_path):
 
 
 def test_durations_and_unsorted_rows():
-    notes = read_notes("n.csv", data=b"Start;Duration;Pitch\n003.0;000.5;64\n002.5;000.0;68\n")
+    notes = read_csv_notes("n.csv", data=b"Start;Duration;Pitch\n003.0;000.5;64\n002.5;000.0;68\n")
     assert notes[["start", "end", "pitch"]].tolist() == [(2.5, 2.5, 68), (3, 3.5, 64)]
 
 
@@ -76,4 +93,4 @@ def test_durations_and_unsorted_rows():
 )
 def test_bad_notes(content, message):
     with pytest.raises(TableError, match=message):
-        read_notes("n.csv", data=content.encode())
+        read_csv_notes("n.csv", data=content.encode())

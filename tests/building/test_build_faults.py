@@ -13,10 +13,10 @@ import psutil
 import pytest
 from small_corpus import arrays, crash, divide_by_zero, hang_once, make_corpus, make_pair, ready_track, wait_for
 
+from scoreaudio.annotations.note_files import read_notes
 from scoreaudio.building import build, verify
 from scoreaudio.errors import DatasetError
 from scoreaudio.manifest import read_manifest
-from scoreaudio.tables.notes import read_notes
 
 WITH_HELPERS = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
 HANGING_BUILD = """

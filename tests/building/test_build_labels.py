@@ -10,6 +10,7 @@ from doc_examples import python_blocks
 from small_corpus import arrays, make_corpus, make_pair, ready_row, ready_track, run, write_pairs
 
 from scoreaudio.alignment.result import Alignment
+from scoreaudio.annotations.note_files import read_notes, write_notes
 from scoreaudio.audio import open_recording
 from scoreaudio.building import build, verify
 from scoreaudio.errors import DatasetError
@@ -19,7 +20,6 @@ from scoreaudio.manifest import read_manifest
 from scoreaudio.publishing import publish
 from scoreaudio.records import SPAN
 from scoreaudio.shard import read_shard
-from scoreaudio.tables.notes import read_notes, write_notes
 from scoreaudio.timebase import RATE_HZ
 from scoreaudio.track import LabelSource, Repaired, Track
 

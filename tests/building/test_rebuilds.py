@@ -11,11 +11,11 @@ import pytest
 import soundfile
 from small_corpus import arrays, make_corpus, make_pair, ready_row, ready_track, run, transposed, write_pairs
 
+from scoreaudio.annotations.note_files import write_notes
 from scoreaudio.building import build, job, ledger, verify
 from scoreaudio.errors import DatasetError
 from scoreaudio.manifest import read_manifest
 from scoreaudio.shard import read_shard
-from scoreaudio.tables.notes import write_notes
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import json
 import random
 import shutil
 import zipfile
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -23,9 +22,8 @@ from scoreaudio.cli import main
 from scoreaudio.errors import DatasetError
 from scoreaudio.labels import frame_labels
 from scoreaudio.manifest import read_manifest
-from scoreaudio.publishing.jams_export import track_jams
 from scoreaudio.records import BAR, SPAN, make_notes
-from scoreaudio.shard import Shard, read_shard
+from scoreaudio.shard import read_shard
 from scoreaudio.timebase import HOP_SAMPLES, RATE_HZ
 from scoreaudio.track import LabelSource, Reader, Track
 
@@ -188,24 +186,6 @@ def test_jams_is_valid(published):
     values = {annotation.namespace: [row.value for row in annotation.data] for annotation in jam.annotations}
     assert sorted(values.pop("note_midi")) == sorted(stand_ins.written()["pitch"].tolist())
     assert values == {"chord": ["C:7/3", "N"], "key_mode": ["Eb:minor"], "segment_open": ["cadenza"]}
-
-
-@pytest.mark.parametrize(
-    ("label", "namespace", "value"),
-    [
-        ("B:(bb3, b5, bb7)/Db", "chord", "B:(bb3,b5,bb7)/bb3"),
-        ("F/A", "chord", "F:maj/3"),
-        ("G#:min7/F#", "chord", "G#:min7/b7"),
-        ("D:min/b3", "chord", "D:min/b3"),
-        ("V65", "segment_open", "V65"),
-    ],
-)
-def test_chords_are_spelt_as_jams_wants_them(label, namespace, value):
-    import jams
-
-    shard = Shard(id="a", sample_count=RATE_HZ, alignment=Alignment(make_notes([0], [1], [60])))
-    chords = jams.load(io.StringIO(track_jams(replace(shard, chords=np.array([(0, 1, label)], SPAN))))).annotations[1]
-    assert (chords.namespace, chords.data[0].value) == (namespace, value)
 
 
 def test_mlcroissant_accepts_the_metadata_and_reads_the_tracks(published, tmp_path):

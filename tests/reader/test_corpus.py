@@ -5,10 +5,10 @@ import soxr
 from tiny_datasets import three_splits, track, write_dataset
 
 from scoreaudio import build
+from scoreaudio.annotations.note_files import write_notes
 from scoreaudio.audio.synthesis import synthesize, with_rubato
 from scoreaudio.errors import DatasetError
 from scoreaudio.reader import Corpus, Windows
-from scoreaudio.tables.notes import write_notes
 
 
 def ids(source, **options):

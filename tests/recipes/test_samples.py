@@ -8,6 +8,7 @@ import pytest
 from stand_ins import arrays
 
 import scoreaudio
+from scoreaudio.annotations.note_files import read_notes
 from scoreaudio.catalog.release_tracks import RecipeOptions, dataset_tracks
 from scoreaudio.catalog.releases import read_release
 from scoreaudio.errors import DatasetError
@@ -17,7 +18,6 @@ from scoreaudio.recipes.smd import read_performance
 from scoreaudio.recipes.war import read_fitted_notes
 from scoreaudio.shard import read_shard
 from scoreaudio.tables.measures import read_measures
-from scoreaudio.tables.notes import read_notes
 
 
 def shards_of(name, folder, out, **options):

@@ -11,10 +11,10 @@ import numpy as np
 import soundfile
 from click.testing import CliRunner
 
+from scoreaudio.annotations.note_files import read_notes, write_notes
 from scoreaudio.audio.synthesis import synthesize, with_rubato
 from scoreaudio.cli import main
 from scoreaudio.records import make_notes
-from scoreaudio.tables.notes import read_notes, write_notes
 from scoreaudio.timebase import RATE_HZ
 from scoreaudio.track import LabelSource, Reader, Track
 

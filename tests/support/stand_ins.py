@@ -1,5 +1,6 @@
 """One short made-up piece, laid out as each release lays out its files, with each release's decoys beside it."""
 
+import io
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -9,9 +10,9 @@ import mido
 import numpy as np
 import soundfile
 
+from scoreaudio.annotations.midi_files import to_pretty_midi
 from scoreaudio.audio.synthesis import synthesize, with_rubato
 from scoreaudio.records import make_notes
-from scoreaudio.tables.notes import notes_midi
 from scoreaudio.timebase import RATE_HZ
 
 BARS = 8
@@ -88,6 +89,11 @@ def musicxml(notes):
     ]
     parts = '<part-list><score-part id="P1"><part-name>Piano</part-name></score-part></part-list>'
     return f'<?xml version="1.0"?><score-partwise>{parts}<part id="P1">{"".join(bars)}</part></score-partwise>'
+
+
+def notes_midi(notes):
+    to_pretty_midi(notes).write(buffer := io.BytesIO())
+    return buffer.getvalue()
 
 
 def swd(root, work="Schubert_D911-18", version="HU33"):

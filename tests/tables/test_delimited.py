@@ -8,7 +8,7 @@ from scoreaudio.errors import TableError
 from scoreaudio.tables import delimited as tables
 from scoreaudio.tables import read_table, write_table
 from scoreaudio.tables.measures import read_measures
-from scoreaudio.tables.notes import read_notes
+from scoreaudio.tables.notes import read_csv_notes
 from scoreaudio.tables.spans import read_spans
 
 CLEAN = "start;measure;name\n0.5;1;Für Elise\n2.25;2;Prélude\n1204.125;1000;Die Walküre\n"
@@ -145,7 +145,7 @@ def test_mangled_tables_are_read_soundly_or_refused(tmp_path, header):
             at = chance.randrange(len(text) + 1)
             text = text[:at] + chance.choice(pieces) + text[at + chance.choice([0, 1, 2, 9]) :]
         path.write_text(text, "utf-8")
-        for read in (read_notes, read_spans):
+        for read in (read_csv_notes, read_spans):
             with contextlib.suppress(TableError):
                 rows = read(path)
                 assert np.isfinite(rows["end"]).all() and (rows["end"] >= rows["start"]).all()

@@ -11,7 +11,7 @@ from scoreaudio.catalog.zips.own_audio import find_audio
 from scoreaudio.catalog.zips.package import Package, open_package
 from scoreaudio.errors import DatasetError
 from scoreaudio.records import BAR, SPAN
-from scoreaudio.tables.notes import read_notes
+from scoreaudio.tables.notes import read_csv_notes
 from scoreaudio.track import LabelSource, Reader, Track
 
 
@@ -57,7 +57,7 @@ def read_alignment(zip_path: Path, id: str) -> Alignment:
     package = open_package(zip_path)
     entry = package.entries[id]
     return Alignment(
-        notes=read_notes(zip_path / NOTES.member(id), data=package.read(NOTES.member(id))),
+        notes=read_csv_notes(zip_path / NOTES.member(id), data=package.read(NOTES.member(id))),
         bars=_rows(package, BARS, id, BAR),
         masked=_rows(package, MASKED, id, SPAN),
         transposition=entry.transposition,
