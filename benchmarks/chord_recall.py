@@ -16,7 +16,7 @@ import numpy as np
 
 import scoreaudio
 from scoreaudio.annotations.harte import parse_chord
-from scoreaudio.harmony.corpus import Corpus
+from scoreaudio.harmony.dataset import ChordDataset
 from scoreaudio.harmony.vocabulary import UNSCORED, VOCABULARIES, Vocabulary
 from scoreaudio.records import SPAN
 
@@ -57,7 +57,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as out:
         scoreaudio.build("swd", data / "datasets" / "swd", out=out, labels="published", jobs=1)
         print(scoreaudio.chords(out, run=run))
-        shards = [track.shard for track in Corpus(Path(out)).tracks]
+        shards = [track.shard for track in ChordDataset(Path(out)).tracks]
 
     labellers = {
         "scoreaudio": lambda audio, name: scoreaudio.chords(audio, vocabulary=name),

@@ -14,7 +14,7 @@ from training_data import build_songs
 
 from scoreaudio.timebase import HOP_SAMPLES, RATE_HZ, frame_count
 from scoreaudio.training import load_model
-from scoreaudio.training.metrics import Tally
+from scoreaudio.training.metrics import ActivationHistogram
 
 # The tunings at which the reference outputs were computed.
 SEMITONES = {"Schubert_D911-18_HU33": 0.08, "Schubert_D911-19_HU33": 0.06, "Schubert_D911-22_HU33": 0.14}
@@ -43,7 +43,7 @@ def main() -> None:
             hcqt = librosa_hcqt(data / f"datasets/swd/01_RawData/audio_wav/{song.id}.wav", SEMITONES[song.id])
             largest = np.abs(model.activations([hcqt]) - theirs).max()
             their_f, our_f = (
-                Tally().add(activations, song.read("pitch_class")).measures().f_measure
+                ActivationHistogram().add(activations, song.read("pitch_class")).metrics().f_measure
                 for activations in (theirs, model.shard_activations(song))
             )
             print(f"{song.id}  largest difference {largest:.5f}  F: authors {their_f:.4f}, on our shard {our_f:.4f}")

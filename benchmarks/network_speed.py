@@ -10,8 +10,8 @@ from pathlib import Path
 
 from training_data import build_cases, build_songs
 
+from scoreaudio.tables.printing import lined_up
 from scoreaudio.training import evaluate, load_model, train
-from scoreaudio.training.evaluation import text_table
 
 
 def main() -> None:
@@ -32,7 +32,7 @@ def main() -> None:
             predicted = len(network.shard_activations(songs[0])) / (time.perf_counter() - start_s)
             scores = [evaluate(outcome.run, folder).overall.f_measure for folder in (cases, work / "songs")]
             rows.append((model, round(trained / outcome.seconds), round(predicted), *scores))
-    print(text_table(("model", "trains frames/s", "predicts frames/s", "F, test cases", "F, songs"), rows))
+    print(lined_up(("model", "trains frames/s", "predicts frames/s", "F, test cases", "F, songs"), rows))
     print(f"{rows[0][1] / rows[1][1]:.1f} times as fast in training, {rows[0][2] / rows[1][2]:.1f} in prediction")
 
 

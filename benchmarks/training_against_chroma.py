@@ -13,10 +13,10 @@ import numpy as np
 from training_data import build_cases, build_songs, run_command
 
 from scoreaudio.shard import read_shard
+from scoreaudio.tables.printing import lined_up
 from scoreaudio.timebase import HOP_SAMPLES, RATE_HZ
 from scoreaudio.training import load_model
-from scoreaudio.training.evaluation import text_table
-from scoreaudio.training.metrics import Tally
+from scoreaudio.training.metrics import ActivationHistogram
 
 
 def cqt_chroma(shard: Path) -> np.ndarray:
@@ -36,16 +36,18 @@ def main() -> None:
         cases, songs = build_cases(args.data, work, args.true_notes), build_songs(args.data, work)
         seconds = run_command("train", cases, "--minutes", args.minutes, "-o", work / "run")
         model = load_model(work / "run")
-        tallies = {name: (Tally(), Tally()) for name in [*(song.id for song in songs), "overall"]}
+        histograms = {
+            name: (ActivationHistogram(), ActivationHistogram()) for name in [*(song.id for song in songs), "overall"]
+        }
         for song in songs:
             for i, activations in enumerate([model.shard_activations(song), cqt_chroma(song.path)]):
                 for name in song.id, "overall":
-                    tallies[name][i].add(activations, song.read("pitch_class"))
+                    histograms[name][i].add(activations, song.read("pitch_class"))
     rows = [
-        (name, ours.measures().f_measure, chroma.measures(chroma.best_threshold()).f_measure, chroma.best_threshold())
-        for name, (ours, chroma) in tallies.items()
+        (name, ours.metrics().f_measure, chroma.metrics(chroma.best_threshold()).f_measure, chroma.best_threshold())
+        for name, (ours, chroma) in histograms.items()
     ]
-    print(text_table(("song", "F at 0.5", "CQT chroma's best F", "its threshold"), rows))
+    print(lined_up(("song", "F at 0.5", "CQT chroma's best F", "its threshold"), rows))
     print(f"`scoreaudio train` took {seconds:.1f} s of the {60 * args.minutes:.0f} s allowed")
     sys.exit(0 if all(row[1] > row[2] for row in rows) and seconds <= 60 * args.minutes else "the target is missed")
 

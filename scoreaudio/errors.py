@@ -1,11 +1,18 @@
 """Errors for bad input. Each message names the file and the cause; any other exception is a bug."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from pathlib import Path
 
 
 def listed(names: Sequence[str], most: int) -> str:
     """The first of `names` for a message, and how many more there are."""
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def check_suffix(path: Path | str | None, suffixes: Collection[str]) -> None:
+    """Refuse the name of an output, if one is given, before the work begins."""
+    if path is not None and Path(path).suffix.lower() not in suffixes:
+        raise ScoreAudioError(f"{path}: the name must end in {' or '.join(suffixes)}")
 
 
 class ScoreAudioError(Exception):

@@ -1,5 +1,7 @@
 """Frame labels from notes, by the rule of the paper's authors."""
 
+from functools import reduce
+
 import numpy as np
 
 from scoreaudio.timebase import HOP_SAMPLES, LOWEST_PITCH, PITCH_COUNT, RATE_HZ, frame_times_s
@@ -25,10 +27,12 @@ def frame_labels(notes: np.ndarray, frames: int, hop_samples: int = HOP_SAMPLES)
     pitch = np.zeros((frames, PITCH_COUNT), np.uint8)
     for begin, end, index in zip(first[kept].tolist(), stop[kept].tolist(), column[kept].tolist(), strict=True):
         pitch[begin:end, index] = 1
-    pitch_class = np.zeros((frames, 12), np.uint8)
-    for octave in range(0, PITCH_COUNT, 12):
-        pitch_class |= pitch[:, octave : octave + 12]
-    return pitch, pitch_class
+    return pitch, fold_octaves(pitch)
+
+
+def fold_octaves(pitch: np.ndarray) -> np.ndarray:
+    """(..., 12) from (..., whole octaves from C): the largest value of each pitch class."""
+    return reduce(np.maximum, np.split(pitch, pitch.shape[-1] // 12, axis=-1))
 
 
 def valid_frames(masked: np.ndarray, frames: int, hop_samples: int = HOP_SAMPLES) -> np.ndarray:

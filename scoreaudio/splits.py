@@ -2,8 +2,6 @@
 
 import hashlib
 import math
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -13,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from scoreaudio.fingerprint import find_copies
-from scoreaudio.track import SPLITS, Track
+from scoreaudio.track import SPLITS, Track, work_key
 
 HELD_OUT_SHARE = 0.1  # of the works, for validation and again for test
 
@@ -96,12 +94,6 @@ def copies_to_join(
         copies |= further
 
 
-def _words(name: str) -> tuple[str, ...]:
-    """Equal for names that differ only in letter case, accents, spaces and punctuation."""
-    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name).casefold())
-    return tuple(re.findall(r"\d+|[^\W\d_]+", plain)) or (name,)
-
-
 def _content(source: object, sha256: Mapping[Path, str]) -> str | None:
     return sha256.get(source, str(source)) if isinstance(source, Path) else None
 
@@ -133,7 +125,7 @@ def _linked(tracks: Sequence[Track], sha256: Mapping[Path, str], copies: Iterabl
     for i, track in enumerate(tracks):
         marks: list[Hashable] = [_content(track.score, sha256), _content(track.notes, sha256)]
         marks += unnamed & {_content(path, sha256) for path in track.audio}
-        marks.append(_words(track.work) if track.work else None)
+        marks.append(("work", work_key(track.work)) if track.work else None)
         marks.append(track.score.parent / track.score.stem if isinstance(track.score, Path) else None)  # other formats
         links += [(i, first_with.setdefault(mark, i)) for mark in marks if mark]
     for i, j in links:

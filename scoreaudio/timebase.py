@@ -6,6 +6,9 @@ RATE_HZ = 22050
 HOP_SAMPLES = 384
 LOWEST_PITCH = 24
 PITCH_COUNT = 72
+BINS_PER_SEMITONE = 3
+HCQT_BINS = PITCH_COUNT * BINS_PER_SEMITONE
+HARMONICS = 5
 
 
 def frame_count(sample_count: int, hop_samples: int = HOP_SAMPLES) -> int:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path, PureWindowsPath
@@ -94,6 +94,18 @@ def input_files(track: Track) -> dict[str, tuple[Path, ...]]:
         if source := getattr(track, role):
             files[role] = source.files if isinstance(source, Reader) else (source,)
     return files
+
+
+def work_key(name: str) -> str:
+    """Equal for names of one work: those that differ only in letter case, accents, spaces and punctuation."""
+    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name).casefold())
+    return " ".join(re.findall(r"\d+|[^\W\d_]+", plain)) or name
+
+
+def spelled_alike(works: Sequence[str]) -> list[str]:
+    """Each name replaced by the first, in sorted order, of those that name its work."""
+    spellings = {work_key(name): name for name in sorted(works, reverse=True)}
+    return [spellings[work_key(name)] for name in works]
 
 
 def id_fault(track_id: str) -> str | None:

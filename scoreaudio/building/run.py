@@ -15,8 +15,8 @@ from scoreaudio.building.workers import available_cores, run_locally, run_on_clu
 from scoreaudio.catalog import RecipeOptions
 from scoreaudio.catalog.sources import Source, tracks_of
 from scoreaudio.errors import DatasetError, ScoreAudioError
-from scoreaudio.shard import HCQT_SHAPE
-from scoreaudio.timebase import HOP_SAMPLES, PITCH_COUNT, RATE_HZ
+from scoreaudio.shard import FRAME_ROWS
+from scoreaudio.timebase import HOP_SAMPLES, RATE_HZ
 from scoreaudio.track import Track, input_files
 
 _TEXT_BYTES_PER_S = {"notes": 200, "measures": 6}  # for a rough length where there is no audio
@@ -104,7 +104,7 @@ def _expected_seconds(track: Track) -> float:
 
 def _check_space(target: BuildFolder, seconds: Mapping[str, float], settings: BuildSettings, processes: int) -> float:
     """The size of the shards that are to come, in bytes. Raises if they do not fit."""
-    frame_bytes = PITCH_COUNT + 12 + 1 + settings.features * 2 * math.prod(HCQT_SHAPE)
+    frame_bytes = sum(row.itemsize for name, row in FRAME_ROWS.items() if settings.features or name != "hcqt")
     sizes = {
         id: 20_000 + length_s * (1000 + frame_bytes * RATE_HZ / settings.hop_samples)
         for id, length_s in seconds.items()

@@ -10,7 +10,7 @@ from scoreaudio.manifest import MANIFEST_NAME, ManifestRow, read_manifest, row_o
 from scoreaudio.shard import Shard, read_shard
 from scoreaudio.shard.checks import check_shard
 from scoreaudio.splits import copies_across_splits
-from scoreaudio.track import SPLITS
+from scoreaudio.track import SPLITS, spelled_alike
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,8 @@ def _check_row(path: Path, row: ManifestRow, shard: Shard) -> None:
 
 def _shared_works(out: Path, rows: list[ManifestRow]) -> list[str]:
     splits = defaultdict(set)
-    for row in rows:
-        if row.work and row.split in SPLITS:
-            splits[row.work].add(row.split)
+    for row, work in zip(rows, spelled_alike([row.work for row in rows]), strict=True):
+        if work and row.split in SPLITS:
+            splits[work].add(row.split)
     shared = [work for work, names in splits.items() if len(names) > 1]
     return [f"{out}: {counted(len(shared), 'work')} in more than one split, such as {shared[0]}"] if shared else []

@@ -36,4 +36,4 @@ def experiment(name: str, folders: tuple[Path, ...], out: Path, **options: Any) 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("scoreaudio.experiments").setLevel(logging.INFO)  # a line for each finished run
     click.echo(scoreaudio.experiment(name, folders, out, **options))
-    click.echo(f"Wrote {name}.csv and {name}.png to {out}.")
+    click.echo(f"Wrote {name}.csv, {name}.txt and {name}.png to {out}.")

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from scoreaudio.errors import DatasetError
-from scoreaudio.harmony.corpus import Corpus, has_chords
+from scoreaudio.experiments.results import Panels, write_results
+from scoreaudio.harmony.dataset import ChordDataset, has_chords
 from scoreaudio.harmony.evaluation import ChordResult, ChordTable, recalls, usable_features
 from scoreaudio.harmony.vocabulary import VOCABULARIES
 
@@ -22,39 +23,40 @@ _FIGURES = {
 def chord_figure(
     number: int, folders: Sequence[Path], out: Path, runs: Mapping[Path, Path] | None = None
 ) -> ChordTable:
-    """Write `figure<number>.csv` and `.png` into `out`, from those built `folders` that have chords.
+    """Write `figure<number>.csv`, `.txt` and `.png` into `out`, from those built `folders` that have chords.
 
     `runs` names, for a folder, the training run that gives its CNN features. What cannot be computed from these
-    datasets is left out, and named in the table's remarks.
+    datasets is left out, and named in the table's notes.
     """
-    from scoreaudio.training.figures import write_bars
-
     wanted, finding = _FIGURES[number]
-    corpora = [Corpus(folder, (runs or {}).get(folder)) for folder in folders if has_chords(folder)]
-    if not corpora:
+    datasets = [ChordDataset(folder, (runs or {}).get(folder)) for folder in folders if has_chords(folder)]
+    if not datasets:
         raise DatasetError(f"figure {number} needs chord annotations, and {', '.join(map(str, folders))} has none")
-    if len({corpus.name for corpus in corpora}) < len(corpora):
-        for corpus in corpora:
-            corpus.name = str(corpus.folder)
+    if len({dataset.name for dataset in datasets}) < len(datasets):
+        for dataset in datasets:
+            dataset.name = str(dataset.folder)
 
     rows: list[ChordResult] = []
-    remarks: list[str] = []
-    for corpus in corpora:
-        for train in [None, *(other for other in corpora if number == 6 and other is not corpus)]:
-            kinds, left_out = usable_features(wanted, [corpus, train] if train else [corpus])
-            remarks += left_out
-            rows += recalls(corpus, kinds, list(VOCABULARIES.values()), train=train) if kinds else []
-    remarks = list(dict.fromkeys(remarks))
+    notes: list[str] = []
+    for dataset in datasets:
+        for train in [None, *(other for other in datasets if number == 6 and other is not dataset)]:
+            kinds, left_out = usable_features(wanted, [dataset, train] if train else [dataset])
+            notes += left_out
+            rows += recalls(dataset, kinds, list(VOCABULARIES.values()), train=train) if kinds else []
+    notes = list(dict.fromkeys(notes))
     if not rows:
-        raise DatasetError(f"nothing of figure {number} can be computed. {' '.join(remarks)}")
-    if number == 6 and len(corpora) == 1:
-        remarks.append("No cross-dataset rows, since only one dataset has chords.")
-    table = ChordTable(tuple(rows), (*remarks, f"The paper's text gives no numbers. It finds that {finding}"))
+        raise DatasetError(f"nothing of figure {number} can be computed. {' '.join(notes)}")
+    if number == 6 and len(datasets) == 1:
+        notes.append("No cross-dataset rows, since only one dataset has chords.")
+    notes.append(f"The paper's text gives no numbers. It finds that {finding}")
+    notes.append(
+        "The test sets differ: the paper tests on all of SWD and of its own BSD, and this on the tracks given."
+    )
+    table = ChordTable(tuple(rows), tuple(notes))
 
-    panels: dict[str, dict[str, dict[str, float]]] = {}
+    panels: Panels = {}
     for row in rows:
         series = f"{row.features}, {row.training}" if number == 6 else row.features
         panels.setdefault(f"recall on {row.dataset}", {}).setdefault(series, {})[row.vocabulary] = row.recall
-    table.write_csv(out / f"figure{number}.csv")
-    write_bars(out / f"figure{number}.png", panels)
+    write_results(out / f"figure{number}", table, panels)
     return table

@@ -1,8 +1,8 @@
 """Chord recognition as in section 5 of the paper. See docs/chords.md."""
 
 from scoreaudio.harmony.commands import chords
-from scoreaudio.harmony.corpus import has_chords
-from scoreaudio.harmony.evaluation import ChordResult, ChordTable
+from scoreaudio.harmony.dataset import has_chords
+from scoreaudio.harmony.evaluation import ChordTable
 from scoreaudio.harmony.labelling import lab_text
 
-__all__ = ["ChordResult", "ChordTable", "chords", "has_chords", "lab_text"]
+__all__ = ["ChordTable", "chords", "has_chords", "lab_text"]

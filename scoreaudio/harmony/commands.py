@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from scoreaudio.audio import open_recording
-from scoreaudio.errors import ScoreAudioError
-from scoreaudio.harmony.corpus import Corpus
+from scoreaudio.errors import ScoreAudioError, check_suffix
+from scoreaudio.harmony.dataset import ChordDataset
 from scoreaudio.harmony.evaluation import ChordTable, recalls, usable_features
 from scoreaudio.harmony.features import FEATURES, SIGNAL_FEATURES
-from scoreaudio.harmony.folds import SPLITS
+from scoreaudio.harmony.folds import FOLD_SCHEMES
 from scoreaudio.harmony.labelling import LABEL_SUFFIXES, label_recording, write_labels
 from scoreaudio.harmony.vocabulary import VOCABULARIES
 from scoreaudio.manifest import MANIFEST_NAME
@@ -39,27 +39,25 @@ def chords(
     out_path, run_path, audio_folder = (None if path is None else Path(path) for path in (out, run, audio))
     vocabularies = [VOCABULARIES[name] for name in _chosen("vocabulary", vocabulary, VOCABULARIES)]
     kinds = _chosen("features", features, FEATURES)
-    splits = _chosen("split", split, SPLITS)
+    splits = _chosen("split", split, FOLD_SCHEMES)
     if len(splits) > 1:
         raise ScoreAudioError(f"one split is tested at a time; choose {' or '.join(splits)}")
     if split and (train or not source.is_dir()):
         raise ScoreAudioError("a split divides a dataset that is tested against itself; leave it out here")
     if "cnn" in kinds and run is None:
         raise ScoreAudioError("CNN features come from a training run; name one with --run")
-    suffixes = (".csv",) if source.is_dir() else LABEL_SUFFIXES
-    if out_path and out_path.suffix.lower() not in suffixes:
-        raise ScoreAudioError(f"{out_path}: the name must end in {' or '.join(suffixes)}")
+    check_suffix(out, [".csv"] if source.is_dir() else LABEL_SUFFIXES)
     if out_path and out_path.name == MANIFEST_NAME and out_path.exists():
         raise ScoreAudioError(f"{out_path}: is a dataset's manifest; choose another name")
-    training = None if train is None else Corpus(Path(train), run_path, audio_folder)
+    training = None if train is None else ChordDataset(Path(train), run_path, audio_folder)
 
     if source.is_dir():
-        corpus, remarks = Corpus(source, run_path, audio_folder), list[str]()
+        dataset, notes = ChordDataset(source, run_path, audio_folder), list[str]()
         if not kinds:
             wanted = [kind for kind in FEATURES if run or kind != "cnn"]
-            kinds, remarks = usable_features(wanted, [corpus, training] if training else [corpus])
-        rows = recalls(corpus, kinds, vocabularies or list(VOCABULARIES.values()), next(iter(splits), None), training)
-        table = ChordTable(tuple(rows), tuple(remarks))
+            kinds, notes = usable_features(wanted, [dataset, training] if training else [dataset])
+        rows = recalls(dataset, kinds, vocabularies or list(VOCABULARIES.values()), next(iter(splits), None), training)
+        table = ChordTable(tuple(rows), tuple(notes))
         if out_path:
             table.write_csv(out_path)
         return table

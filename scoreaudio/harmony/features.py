@@ -9,7 +9,7 @@ import numpy as np
 from scoreaudio.annotations.harte import parse_chord
 from scoreaudio.audio import Recording
 from scoreaudio.hcqt import hcqt_blocks
-from scoreaudio.labels import frame_labels
+from scoreaudio.labels import fold_octaves, frame_labels
 from scoreaudio.shard import Shard, open_shard
 from scoreaudio.timebase import HOP_SAMPLES, LOWEST_PITCH, RATE_HZ, frame_count, frame_times_s
 
@@ -52,7 +52,7 @@ def chord_features(shard: Shard) -> np.ndarray:
 
 def network_features(activations: np.ndarray, hop_samples: int, sample_count: int) -> np.ndarray:
     """From a network's (frames, 12) pitch classes or (frames, 72) pitches."""
-    return _at_10_hz(activations.reshape(len(activations), -1, 12).max(axis=1), hop_samples, sample_count)
+    return _at_10_hz(fold_octaves(activations), hop_samples, sample_count)
 
 
 def stored_cqt_features(path: Path, shard: Shard) -> np.ndarray:

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from scoreaudio.errors import DatasetError
-from scoreaudio.fingerprint import find_copies
-from scoreaudio.harmony.corpus import ChordTrack, Corpus
-from scoreaudio.track import SPLITS as SHARD_SPLITS
+from scoreaudio.harmony.dataset import ChordDataset, ChordTrack
+from scoreaudio.reader.origins import same_recordings
+from scoreaudio.track import SPLITS, spelled_alike
 
-SPLITS = ("neither", "song", "built")
+FOLD_SCHEMES = ("neither", "song", "built")
 _GROUPS = 3  # of works, and of performances
 _WORKS_PER_VALIDATION_WORK = 4
 
@@ -22,42 +22,40 @@ class Fold:
     test: list[int]
 
 
-def folds_within(corpus: Corpus, split: str | None) -> tuple[str, list[Fold]]:
+def folds_within(dataset: ChordDataset, split: str | None) -> tuple[str, list[Fold]]:
     """The split that was used, and its folds. Without a choice that is "neither" if the tracks allow it, else "song".
 
     "neither" and "song" test every track once. "built" is the one fold that the shards name.
     """
-    tracks = corpus.tracks
+    tracks = dataset.tracks
     if split == "built":
-        parts = [[i for i, track in enumerate(tracks) if track.shard.split == name] for name in SHARD_SPLITS]
+        parts = [[i for i, track in enumerate(tracks) if track.shard.split == name] for name in SPLITS]
         if not all(parts):
-            raise DatasetError(f"{corpus.folder}: no track with chords is in the {SHARD_SPLITS[parts.index([])]} split")
+            raise DatasetError(f"{dataset.folder}: no track with chords is in the {SPLITS[parts.index([])]} split")
         return split, [Fold(*parts)]
-    copies = _copies(tracks, tracks)
+    copies, works, versions = _copies(tracks, tracks), _works(tracks), [track.shard.version for track in tracks]
     for name in [split] if split else ["neither", "song"]:
-        versions = [track.shard.version for track in tracks]
-        version_groups = _groups(versions) if name == "neither" else [set(versions)]
         folds = []
-        for works in _groups(track.work for track in tracks):
-            for group in version_groups:
-                test = [i for i, track in enumerate(tracks) if track.work in works and versions[i] in group]
-                barred = {second for first, second in copies if tracks[first].work in works}
-                barred |= {i for i, version in enumerate(versions) if name == "neither" and version in group}
-                rest = [i for i, track in enumerate(tracks) if track.work not in works and i not in barred]
+        for tested_works in _groups(works):
+            for tested_versions in _groups(versions) if name == "neither" else [set(versions)]:
+                test = [i for i, work in enumerate(works) if work in tested_works and versions[i] in tested_versions]
+                barred = {second for first, second in copies if works[first] in tested_works}
+                barred |= {i for i, version in enumerate(versions) if name == "neither" and version in tested_versions}
+                rest = [i for i, work in enumerate(works) if work not in tested_works and i not in barred]
                 if test:
                     folds.append(held_out(tracks, rest, test))
         if all(fold.train for fold in folds):
             return name, folds
     needs = "three works, each in two performances" if split == "neither" else "three works"
-    raise DatasetError(f"{corpus.folder}: too few tracks have chords; cross-validation needs at least {needs}")
+    raise DatasetError(f"{dataset.folder}: too few tracks have chords; cross-validation needs at least {needs}")
 
 
-def fold_across(train: Corpus, test: Corpus) -> Fold:
+def fold_across(train: ChordDataset, test: ChordDataset) -> Fold:
     """For the list `test.tracks + train.tracks`. Works and recordings that both have are only tested."""
-    tracks, works = test.tracks + train.tracks, {track.work for track in test.tracks}
-    barred = {second for _, second in _copies(test.tracks, train.tracks)}
-    rest = [len(test.tracks) + i for i, track in enumerate(train.tracks) if track.work not in works and i not in barred]
-    fold = held_out(tracks, rest, list(range(len(test.tracks))))
+    tracks, count = test.tracks + train.tracks, len(test.tracks)
+    works, barred = _works(tracks), {count + second for _, second in _copies(test.tracks, train.tracks)}
+    rest = [i for i, work in enumerate(works) if work not in works[:count] and i not in barred]
+    fold = held_out(tracks, rest, list(range(count)))
     if not fold.train:
         raise DatasetError(f"{train.folder}: has fewer than two works with chords that {test.folder} does not have too")
     return fold
@@ -65,9 +63,13 @@ def fold_across(train: Corpus, test: Corpus) -> Fold:
 
 def held_out(tracks: Sequence[ChordTrack], rest: Sequence[int], test: list[int]) -> Fold:
     """Every fourth work of `rest` validates, and the others train."""
-    validating = set(sorted({tracks[i].work for i in rest})[::_WORKS_PER_VALIDATION_WORK])
-    validation = [i for i in rest if tracks[i].work in validating]
-    return Fold([i for i in rest if tracks[i].work not in validating], validation, test)
+    works = _works(tracks)
+    validating = set(sorted({works[i] for i in rest})[::_WORKS_PER_VALIDATION_WORK])
+    return Fold([i for i in rest if works[i] not in validating], [i for i in rest if works[i] in validating], test)
+
+
+def _works(tracks: Sequence[ChordTrack]) -> list[str]:
+    return spelled_alike([(track.shard.work or track.shard.id).casefold() for track in tracks])
 
 
 def _groups(names: Iterable[str]) -> list[set[str]]:
@@ -76,4 +78,4 @@ def _groups(names: Iterable[str]) -> list[set[str]]:
 
 
 def _copies(firsts: Sequence[ChordTrack], seconds: Sequence[ChordTrack]) -> set[tuple[int, int]]:
-    return find_copies(*([track.shard.fingerprint for track in tracks] for tracks in (firsts, seconds)))
+    return same_recordings([track.origin for track in firsts], [track.origin for track in seconds])

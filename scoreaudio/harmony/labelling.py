@@ -8,7 +8,7 @@ from scoreaudio.audio import Recording
 from scoreaudio.errors import DatasetError
 from scoreaudio.files import written_whole
 from scoreaudio.harmony import features, hmm
-from scoreaudio.harmony.corpus import Corpus
+from scoreaudio.harmony.dataset import ChordDataset
 from scoreaudio.harmony.folds import held_out
 from scoreaudio.harmony.recogniser import Recogniser, tuned_recognisers
 from scoreaudio.harmony.vocabulary import Vocabulary
@@ -24,7 +24,7 @@ _SHORTEST_SILENCE_FRAMES = 5
 
 
 def label_recording(
-    recording: Recording, kind: str, vocabulary: Vocabulary, train: Corpus | None, run: Path | None
+    recording: Recording, kind: str, vocabulary: Vocabulary, train: ChordDataset | None, run: Path | None
 ) -> np.ndarray:
     """`SPAN` rows that cover the recording, with `N` where it is silent. Without `train`, chords are templates."""
     if train is None:

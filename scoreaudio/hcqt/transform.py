@@ -10,17 +10,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from scoreaudio.errors import ScoreAudioError
-from scoreaudio.timebase import HOP_SAMPLES, RATE_HZ, frame_count
+from scoreaudio.timebase import BINS_PER_SEMITONE, HARMONICS, HCQT_BINS, HOP_SAMPLES, RATE_HZ, frame_count
 
 if TYPE_CHECKING:
     from scoreaudio.audio import Recording
 
 # Raise this whenever the same file would get other samples, another tuning or another HCQT: builds then redo it.
 FEATURES_VERSION = 1
-BINS = 216
-HARMONICS = 5
 
-_OCTAVE_BINS = 36
+_OCTAVE_BINS = 12 * BINS_PER_SEMITONE
 _LEVELS = 8
 _HOP_UNIT = 2 ** (_LEVELS - 1)  # so that frames fall on samples at every rate
 _MAX_HOP_SAMPLES = 128 * _HOP_UNIT
@@ -47,7 +45,7 @@ def check_hop(hop_samples: int) -> None:
 def hcqt(recording: "Recording", tuning_cents: float, hop_samples: int = HOP_SAMPLES) -> np.ndarray:
     """The whole HCQT: (frames, 216, 5) float16, linear magnitude. Frame `i` is centred on sample `i * hop_samples`."""
     check_hop(hop_samples)
-    whole = np.empty((frame_count(recording.sample_count, hop_samples), BINS, HARMONICS), np.float16)
+    whole = np.empty((frame_count(recording.sample_count, hop_samples), HCQT_BINS, HARMONICS), np.float16)
     done = 0
     for block in hcqt_blocks(recording, tuning_cents, hop_samples):
         whole[done : done + len(block)] = block
@@ -81,7 +79,7 @@ class _BlockTransform:
 
         tiles = -(-frames // LANES)
         self._power = np.empty((tiles, _DISTINCT_BINS, LANES), np.float32)
-        self._block_rows = np.add.outer(np.arange(BINS), _HARMONIC_ROWS).ravel()
+        self._block_rows = np.add.outer(np.arange(HCQT_BINS), _HARMONIC_ROWS).ravel()
         # A stretch is cut into columns of one hop, so that the same sample of successive frames lies in one row.
         hops = [hop_samples >> level for level in range(_LEVELS)]
         self.shapes = [(tiles * LANES + 2 * _MARGIN // hop + 1, hop) for hop in hops]
@@ -104,9 +102,9 @@ class _BlockTransform:
         signals = [stretch.reshape(shape).T.ravel() for stretch, shape in zip(stretches, self.shapes, strict=True)]
         for level, offsets, bank, rows in self._steps:
             filter_power(signals[level], offsets, bank, rows, 2.0**level, self._power)
-        bits = np.empty((frames, BINS * HARMONICS), np.uint16)
+        bits = np.empty((frames, HCQT_BINS * HARMONICS), np.uint16)
         gather_magnitudes(self._power, self._block_rows, bits)
-        return bits.view(np.float16).reshape(frames, BINS, HARMONICS)
+        return bits.view(np.float16).reshape(frames, HCQT_BINS, HARMONICS)
 
 
 class _Cascade:

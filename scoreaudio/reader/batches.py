@@ -8,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from scoreaudio.errors import DatasetError
+from scoreaudio.labels import fold_octaves
 from scoreaudio.reader import transforms
 from scoreaudio.reader.corpus import Corpus, Folders
 from scoreaudio.reader.order import Examples, Permutation
-from scoreaudio.reader.tracks import StoredTrack, empty_rows
+from scoreaudio.reader.tracks import StoredTrack
 from scoreaudio.reader.transforms import Augmentation
+from scoreaudio.shard import FRAME_ROWS
 
 
 class Batch(NamedTuple):
@@ -106,16 +108,16 @@ class _Reader:
         frames, margin = self._labelled_frames(), self.context // 2
         # Transposed pitch classes come from the pitches, since a note that leaves the range is no longer labelled.
         name = "pitch" if self.augmentation else self.target
-        hcqt = empty_rows("hcqt", len(tracks), frames + 2 * margin)
-        labels, valid = empty_rows(name, len(tracks), frames), empty_rows("valid", len(tracks), frames)
-        valid.fill(1)  # a single frame is only drawn if it is valid
+        hcqt = np.empty((len(tracks), frames + 2 * margin), FRAME_ROWS["hcqt"])
+        labels = np.empty((len(tracks), frames), FRAME_ROWS[name])
+        valid = np.ones((len(tracks), frames), FRAME_ROWS["valid"])  # a single frame is only drawn if it is valid
         for i, (track, start) in enumerate(zip(tracks.tolist(), starts.tolist(), strict=True)):
             mask = [("valid", start, valid[i])] if frames > 1 else []
             self.tracks[track].read_into(("hcqt", start - margin, hcqt[i]), (name, start, labels[i]), *mask)
         if self.augmentation:
             hcqt, labels = self.augmentation.apply(hcqt, labels, self._rng(index, 0), self.tracks[0].hop_samples)
             if self.target == "pitch_class":
-                labels = labels.reshape(len(tracks), frames, -1, 12).max(axis=2)
+                labels = fold_octaves(labels)
         if self.compress:
             hcqt = transforms.compress(hcqt)
         return Batch(hcqt, labels.astype(np.float32), valid.astype(bool), tracks, starts)

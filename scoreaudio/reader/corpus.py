@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scoreaudio.errors import DatasetError, listed
-from scoreaudio.fingerprint import find_copies
 from scoreaudio.manifest import MANIFEST_NAME, read_manifest, shard_path
-from scoreaudio.reader.tracks import TARGET_SIZES, Origin, StoredTrack
+from scoreaudio.reader.origins import Origin, copies_among, works_among
+from scoreaudio.reader.tracks import StoredTrack, check_target
 from scoreaudio.track import SPLITS
 
 Folders = Path | str | Sequence[Path | str]
@@ -41,8 +41,7 @@ class Corpus:
         """The tracks of a split (or of "all") that can give `target`. Those left out are named in the log."""
         if split not in (*SPLITS, "all"):
             raise DatasetError(f"unknown split {split!r}; choose {', '.join(SPLITS)} or all")
-        if target not in TARGET_SIZES:
-            raise DatasetError(f"unknown target {target!r}; choose {' or '.join(TARGET_SIZES)}")
+        check_target(target)
         tracks = [track for track in self.tracks if split in (track.split, "all")]
         if not tracks:
             present = listed_once(track.split for track in self.tracks) or "none"
@@ -53,7 +52,7 @@ class Corpus:
         unusable = {
             "built with --no-features": [track for track in tracks if not track.offsets],
             f"not fit for the target {target}": [track for track in tracks if target not in track.targets],
-            "the same recording as a held-out track": [tracks[i] for i in sorted(copies)],
+            "the same recording as a held-out track": [tracks[i] for i in copies],
         }
         reasons = [f"{why}: {listed_once(track.id for track in found)}" for why, found in unusable.items() if found]
         left_out = {track for found in unusable.values() for track in found}
@@ -66,25 +65,15 @@ class Corpus:
             raise DatasetError(
                 f"{self.name}: tracks with different hops ({listed_once(map(str, hops))}) cannot be mixed"
             )
-        if split == "train" and (works := self.works_shared_with_test(tracks)):
-            _log.warning("Works in both training and test data: %s", listed_once(works))
+        if split == "train":
+            tested = [*self.held_out, *(track for track in self.tracks if track.split == "test")]
+            warn_of_shared_works([track.origin for track in tracks], [track.origin for track in tested])
         return tracks
 
-    def works_shared_with_test(self, tracks: Iterable[StoredTrack]) -> list[str]:
-        tested = [*self.held_out, *(track for track in self.tracks if track.split == "test")]
-        keys = {work_key(track.origin) for track in tested} - {""}
-        return sorted({track.origin.work for track in tracks if work_key(track.origin) in keys})
 
-
-def copies_among(origins: Sequence[Origin], others: Sequence[Origin]) -> set[int]:
-    """The indices of the `origins` that share a recording with any of the `others`."""
-    keys = {other.audio_key for other in others} - {""}
-    pairs = find_copies([other.fingerprint for other in others], [origin.fingerprint for origin in origins])
-    return {i for _, i in pairs} | {i for i, origin in enumerate(origins) if origin.audio_key in keys}
-
-
-def work_key(origin: Origin) -> str:
-    return " ".join(origin.work.casefold().split())
+def warn_of_shared_works(origins: Iterable[Origin], others: Iterable[Origin]) -> None:
+    if works := works_among(origins, others):
+        _log.warning("Works in both training and test data: %s", listed_once(works))
 
 
 def listed_once(names: Iterable[str]) -> str:

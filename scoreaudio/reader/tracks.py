@@ -4,7 +4,6 @@ HDF5 is consulted once, for the offsets, so no library handle can go wrong in a 
 """
 
 import io
-import json
 import mmap
 import os
 from collections.abc import Mapping
@@ -15,31 +14,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from scoreaudio.errors import DatasetError
-from scoreaudio.shard import HCQT_SHAPE, open_shard
-from scoreaudio.timebase import PITCH_COUNT
+from scoreaudio.reader.origins import Origin
+from scoreaudio.shard import FRAME_ROWS, open_shard
+from scoreaudio.track import TARGETS
 
-BINS, HARMONICS = HCQT_SHAPE
-BINS_PER_SEMITONE = BINS // PITCH_COUNT
-# Where each bin of each harmonic lies, in octaves above the lowest bin.
-BIN_OCTAVES = np.arange(BINS)[:, None] / (12 * BINS_PER_SEMITONE) + np.log2(np.arange(1, HARMONICS + 1))
-TARGET_SIZES = {"pitch_class": 12, "pitch": PITCH_COUNT}
-
-_ROWS: dict[str, tuple[np.dtype, tuple[int, ...]]] = {
-    "hcqt": (np.dtype("f2"), HCQT_SHAPE),
-    "valid": (np.dtype("u1"), ()),
-    **{name: (np.dtype("u1"), (size,)) for name, size in TARGET_SIZES.items()},
-}
 # Copying from a map is up to three times as fast as reading, but each map holds a file open.
 _MAPS: "WeakKeyDictionary[StoredTrack, dict[str, np.ndarray]]" = WeakKeyDictionary()
-
-
-@dataclass(frozen=True, eq=False)
-class Origin:
-    """What tells whether two tracks hold the same music."""
-
-    work: str
-    audio_key: str  # the audio files' checksums and the part used; empty if unknown
-    fingerprint: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,15 +42,13 @@ class StoredTrack:
         path = Path(path).absolute()
         with open_shard(path) as file:
             attributes = file.attrs
-            arrays = {name: file[name] for name in _ROWS} if "hcqt" in file else {}
+            arrays = {name: file[name] for name in FRAME_ROWS} if "hcqt" in file else {}
             frames = len(file["valid"])
             offsets = {name: array.id.get_offset() for name, array in arrays.items()}
             for name, array in arrays.items():
-                dtype, row_shape = _ROWS[name]
-                if offsets[name] is None or array.dtype != dtype or array.shape != (frames, *row_shape):
-                    raise ValueError(f"`{name}` is not an uncompressed {dtype} array of shape {(frames, *row_shape)}")
-            checksums = json.loads(attributes["checksums"]).get("audio")
-            audio_key = f"{checksums} {attributes['audio_start_s']} {attributes['audio_end_s']}" if checksums else ""
+                dtype, shape = FRAME_ROWS[name].base, (frames, *FRAME_ROWS[name].shape)
+                if offsets[name] is None or (array.dtype, array.shape) != (dtype, shape):
+                    raise ValueError(f"`{name}` is not an uncompressed {dtype} array of shape {shape}")
             return cls(
                 path=path,
                 id=attributes["id"],
@@ -79,14 +57,14 @@ class StoredTrack:
                 targets=tuple(attributes["targets"]),
                 frames=frames,
                 hop_samples=int(attributes["hop_samples"]),
-                origin=Origin(attributes["work"], audio_key, file["fingerprint"][:]),
+                origin=Origin.of_shard(file),
                 offsets=offsets,
                 stamp=_stamp(path.stat()),
             )
 
     def read(self, name: str, start: int = 0, stop: int | None = None) -> np.ndarray:
         """Frames of `hcqt`, `pitch`, `pitch_class` or `valid`, with zeros before and after the track."""
-        rows = empty_rows(name, (self.frames if stop is None else stop) - start)
+        rows = np.empty((self.frames if stop is None else stop) - start, FRAME_ROWS[name])
         with self._open() as file:
             self._fill(file, name, start, rows)
         return rows
@@ -114,10 +92,7 @@ class StoredTrack:
 
     def _map(self, file: io.FileIO) -> dict[str, np.ndarray]:
         content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        return {
-            name: np.ndarray((self.frames, *row_shape), dtype, content, self.offsets[name])
-            for name, (dtype, row_shape) in _ROWS.items()
-        }
+        return {name: np.ndarray(self.frames, row, content, self.offsets[name]) for name, row in FRAME_ROWS.items()}
 
     def _fill(self, source: io.FileIO | dict[str, np.ndarray], name: str, start: int, rows: np.ndarray) -> None:
         if start < 0 or start + len(rows) > self.frames:
@@ -140,9 +115,9 @@ def _most_maps() -> int:
     return min(os.sysconf("SC_OPEN_MAX") // 2, 16_384) if hasattr(os, "sysconf") else 256
 
 
-def empty_rows(name: str, *counts: int) -> np.ndarray:
-    dtype, row_shape = _ROWS[name]
-    return np.empty((*counts, *row_shape), dtype)
+def check_target(target: str) -> None:
+    if target not in TARGETS:
+        raise DatasetError(f"unknown target {target!r}; choose {' or '.join(TARGETS)}")
 
 
 def _stamp(status: os.stat_result) -> tuple[int, int]:

@@ -6,9 +6,8 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from scoreaudio.errors import DatasetError
-from scoreaudio.reader.tracks import BIN_OCTAVES, BINS, BINS_PER_SEMITONE
-from scoreaudio.reader.voices import add_voices
-from scoreaudio.timebase import HOP_SAMPLES, PITCH_COUNT, RATE_HZ
+from scoreaudio.reader.voices import BIN_OCTAVES, add_voices
+from scoreaudio.timebase import BINS_PER_SEMITONE, HCQT_BINS, HOP_SAMPLES, PITCH_COUNT, RATE_HZ
 
 _GAIN = 10
 _KNOTS = np.arange(np.ceil(BIN_OCTAVES.max()) + 1)
@@ -55,7 +54,7 @@ class Augmentation:
             whole, part = divmod(bins, 1)
             for shift, weight in (int(whole), 1 - part), (int(whole) + 1, part):
                 if weight:
-                    to, away = _shifted(shift, BINS)
+                    to, away = _shifted(shift, HCQT_BINS)
                     changed[i, :, to] += weight * source[:, away]
             to, away = _shifted(semitones, PITCH_COUNT)
             labels[i, ..., to] = pitch[i, ..., away]

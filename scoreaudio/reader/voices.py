@@ -6,10 +6,13 @@ winds the longer it trains. These tones, with their many timbres and vibrato, ke
 
 import numpy as np
 
-from scoreaudio.reader.tracks import BIN_OCTAVES, BINS_PER_SEMITONE
+from scoreaudio.timebase import BINS_PER_SEMITONE, HARMONICS, HCQT_BINS
+
+_BINS_PER_OCTAVE = 12 * BINS_PER_SEMITONE
+# Where each bin of each harmonic lies, in octaves above the lowest bin.
+BIN_OCTAVES = np.arange(HCQT_BINS)[:, None] / _BINS_PER_OCTAVE + np.log2(np.arange(1, HARMONICS + 1))
 
 _STEPS_PER_BIN = 8
-_BINS_PER_OCTAVE = 12 * BINS_PER_SEMITONE
 _BIN_STEPS = np.round(BIN_OCTAVES * _BINS_PER_OCTAVE * _STEPS_PER_BIN).astype(np.int32)
 _REACH_STEPS = int(_BIN_STEPS.max()) + 1
 _PARTIALS = np.arange(1, 13)

@@ -9,7 +9,7 @@ from scoreaudio.labels import PITCH_CLASS_NAMES
 from scoreaudio.manifest import ManifestRow
 from scoreaudio.review.site import Site, write_page
 from scoreaudio.review.track_page import TrackPage
-from scoreaudio.track import SPLITS
+from scoreaudio.track import SPLITS, work_key
 
 
 def write_index(
@@ -37,7 +37,7 @@ def _totals(rows: Sequence[ManifestRow], pages: Mapping[str, TrackPage]) -> dict
     trusts = [row.trust for row in rows if row.trust is not None]
     return {
         "tracks": len(rows),
-        "works": len({row.work or row.id for row in rows}),
+        "works": len({work_key(row.work or row.id) for row in rows}),
         "seconds": seconds,
         "notes": sum(pages[row.id].note_count for row in rows),
         "masked_share": sum(row.masked_seconds or 0 for row in rows) / seconds if seconds else 0.0,

@@ -7,7 +7,7 @@ from PIL import Image
 
 from scoreaudio.alignment.result import Alignment
 from scoreaudio.audio import Recording
-from scoreaudio.errors import ScoreAudioError
+from scoreaudio.errors import check_suffix
 from scoreaudio.files import written_whole
 from scoreaudio.review import panels
 from scoreaudio.review.canvas import BitmapCanvas
@@ -23,8 +23,7 @@ _LEGEND = ((285, "label", panels.LABEL), (208, "doubtful label", panels.DOUBTFUL
 
 
 def check_picture_path(path: Path | str) -> None:
-    if Path(path).suffix.lower() not in _FORMATS:
-        raise ScoreAudioError(f"{path}: a picture's name must end in {', '.join(_FORMATS)}")
+    check_suffix(path, _FORMATS)
 
 
 def write_picture(alignment: Alignment, recording: Recording, path: Path | str) -> None:

@@ -8,7 +8,7 @@ import soundfile
 from scoreaudio.alignment.result import Alignment
 from scoreaudio.audio import Recording
 from scoreaudio.audio.synthesis import synthesize
-from scoreaudio.errors import ScoreAudioError
+from scoreaudio.errors import check_suffix
 from scoreaudio.files import written_whole
 from scoreaudio.review.passages import within
 from scoreaudio.timebase import RATE_HZ
@@ -20,8 +20,7 @@ _RELEASE_MARGIN_S = 0.2  # a tone sounds on a little after its label
 
 
 def check_sonification_path(path: Path | str) -> None:
-    if Path(path).suffix.lower() not in _FORMATS:
-        raise ScoreAudioError(f"{path}: a sonification's name must end in {', '.join(_FORMATS)}")
+    check_suffix(path, _FORMATS)
 
 
 def write_sonification(

@@ -7,11 +7,9 @@ import h5py
 import numpy as np
 
 from scoreaudio.errors import DatasetError
-from scoreaudio.shard.hdf5 import HCQT_SHAPE, Shard, frame_arrays, open_shard
-from scoreaudio.timebase import PITCH_COUNT
+from scoreaudio.shard.hdf5 import FRAME_ROWS, Shard, frame_arrays, open_shard
 
 _BLOCK_ROWS = 8192
-_FRAME_SHAPES = {"pitch": (PITCH_COUNT,), "pitch_class": (12,), "valid": (), "hcqt": HCQT_SHAPE}
 _TABLES = ("notes", "bars", "masked", "chords", "keys", "fingerprint")
 
 
@@ -27,10 +25,10 @@ def check_shard(path: Path, shard: Shard, *, features: bool = True) -> None:
     with open_shard(path) as file:
         if shard.settings.get("features") and not shard.has_features:
             raise fault("`hcqt` is missing")
-        for name, row_shape in _FRAME_SHAPES.items():
-            if name in file and file[name].shape != (shard.frames, *row_shape):
+        for name, row in FRAME_ROWS.items():
+            if name in file and file[name].shape != (shard.frames, *row.shape):
                 raise fault(f"`{name}` has the shape {file[name].shape}, but the audio has {shard.frames} frames")
-        for name in [*_TABLES, *_FRAME_SHAPES]:
+        for name in [*_TABLES, *FRAME_ROWS]:
             wanted = name != "hcqt" or (features and shard.has_features)
             if wanted and _crc32(file[name]) != file[name].attrs.get("crc32"):
                 raise fault(f"`{name}` has changed since it was written")

@@ -21,11 +21,17 @@ from scoreaudio.errors import DatasetError
 from scoreaudio.files import written_whole
 from scoreaudio.fingerprint import LANDMARK
 from scoreaudio.records import SPAN
-from scoreaudio.timebase import HOP_SAMPLES, RATE_HZ, frame_count
+from scoreaudio.timebase import HARMONICS, HCQT_BINS, HOP_SAMPLES, PITCH_COUNT, RATE_HZ, frame_count
 from scoreaudio.track import TARGETS
 
 FORMAT_VERSION = 1
-HCQT_SHAPE = (216, 5)
+# One row of each array that has a row per frame.
+FRAME_ROWS = {
+    "pitch": np.dtype(("u1", (PITCH_COUNT,))),
+    "pitch_class": np.dtype(("u1", (12,))),
+    "valid": np.dtype("u1"),
+    "hcqt": np.dtype(("f2", (HCQT_BINS, HARMONICS))),
+}
 
 _TEXTS = ("id", "dataset", "work", "version", "split", "label_source", "licence", "citation", "build_key")
 
@@ -170,7 +176,7 @@ def _write_attributes(file: h5py.File, shard: Shard) -> None:
 
 
 def _write_hcqt(file: h5py.File, frames: int, blocks: Iterable[np.ndarray]) -> None:
-    hcqt = file.create_dataset("hcqt", (frames, *HCQT_SHAPE), np.float16)
+    hcqt = file.create_dataset("hcqt", (frames, HCQT_BINS, HARMONICS), np.float16)
     written = crc32 = 0
     for block in blocks:
         halves = np.ascontiguousarray(block, np.float16)

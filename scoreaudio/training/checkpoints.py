@@ -15,7 +15,7 @@ import torch
 from scoreaudio.errors import DatasetError
 from scoreaudio.files import written_whole
 from scoreaudio.fingerprint import LANDMARK
-from scoreaudio.reader.tracks import Origin
+from scoreaudio.reader.origins import Origin
 from scoreaudio.training.settings import Settings
 
 FORMAT_VERSION = 1

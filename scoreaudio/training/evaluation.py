@@ -2,16 +2,17 @@
 
 import json
 import logging
-from collections.abc import Sequence
 from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 
 from tqdm import tqdm
 
-from scoreaudio.errors import DatasetError
+from scoreaudio.errors import DatasetError, check_suffix
 from scoreaudio.files import written_whole
-from scoreaudio.reader.corpus import Corpus, Folders, copies_among, listed_once, work_key
-from scoreaudio.training.metrics import Measures, Tally
+from scoreaudio.reader.corpus import Corpus, Folders, listed_once, warn_of_shared_works
+from scoreaudio.reader.origins import copies_among
+from scoreaudio.tables.printing import lined_up
+from scoreaudio.training.metrics import ActivationHistogram, Metrics
 from scoreaudio.training.runs import load_model
 
 _log = logging.getLogger(__name__)
@@ -22,12 +23,12 @@ class Evaluation:
     run: Path
     split: str
     target: str
-    tracks: dict[str, Measures]
-    overall: Measures  # of all frames together
+    tracks: dict[str, Metrics]
+    overall: Metrics  # of all frames together
 
     def __str__(self) -> str:
-        rows = [(name, *astuple(measures)) for name, measures in [*self.tracks.items(), ("overall", self.overall)]]
-        return text_table(("track", "frames", "precision", "recall", "F", "cosine", "AP"), rows)
+        rows = [(name, *astuple(metrics)) for name, metrics in [*self.tracks.items(), ("overall", self.overall)]]
+        return lined_up(("track", "frames", "precision", "recall", "F", "cosine", "AP"), rows)
 
     def as_json(self) -> str:
         return json.dumps({**asdict(self), "run": str(self.run)}, indent=2)
@@ -42,8 +43,7 @@ def evaluate(
     device: str = "auto",
 ) -> Evaluation:
     """Frame-wise measures on the valid frames of a split. `out` gets them as JSON."""
-    if out is not None and Path(out).suffix.lower() != ".json":
-        raise DatasetError(f"{out}: the measures are written as JSON, so the name must end in .json")
+    check_suffix(out, [".json"])
     model, corpus = load_model(run, device), Corpus.open(source)
     tracks = corpus.select(split, model.settings.target)
     seen = [tracks[i] for i in copies_among([track.origin for track in tracks], model.trained_on)]
@@ -57,28 +57,17 @@ def evaluate(
             _log.warning("Left out, since the run was trained on these recordings: %s", names)
             tracks = [track for track in tracks if track not in seen]
     if split == "test":
-        known = set(map(work_key, model.trained_on)) - {""}
-        if works := listed_once(track.origin.work for track in tracks if work_key(track.origin) in known):
-            _log.warning("Works in both training and test data: %s", works)
+        warn_of_shared_works([track.origin for track in tracks], model.trained_on)
 
-    overall, each = Tally(), {}
+    overall, each = ActivationHistogram(), {}
     for track in tqdm(tracks, unit="track", disable=None, leave=False):
         valid = track.read("valid") > 0
         pair = model.shard_activations(track)[valid], track.read(model.settings.target)[valid]
         name = track.id if len(corpus.folders) == 1 else str(track.path.with_suffix(""))
-        each[name] = Tally().add(*pair).measures()
+        each[name] = ActivationHistogram().add(*pair).metrics()
         overall.add(*pair)
-    evaluation = Evaluation(Path(run), split, model.settings.target, each, overall.measures())
+    evaluation = Evaluation(Path(run), split, model.settings.target, each, overall.metrics())
     if out is not None:
         with written_whole(Path(out)) as partial:
             partial.write_text(evaluation.as_json() + "\n", encoding="utf-8")
     return evaluation
-
-
-def text_table(names: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    """Columns lined up: text to the left, numbers to the right."""
-    cells = [[f"{c:.3f}" if isinstance(c, float) else "-" if c is None else str(c) for c in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(names, *cells, strict=True)]
-    sides = ["<" if isinstance(cell, str) else ">" for cell in rows[0]]
-    lines = (zip(row, sides, widths, strict=True) for row in [names, *cells])
-    return "\n".join("  ".join(f"{cell:{side}{width}}" for cell, side, width in line).rstrip() for line in lines)

@@ -1,6 +1,6 @@
-"""Learning curves, activations and experiments as pictures."""
+"""Learning curves and activations as pictures."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,7 +26,7 @@ def write_curves(run: Path, history: Sequence[Point]) -> None:
     write_table(table, Point._fields, history)
     columns = dict(zip(Point._fields, np.array(history, float).T, strict=True))
     minutes = columns["seconds"] / 60
-    with _figure(picture, 9, 3.5) as figure:
+    with saved_figure(picture, 9, 3.5) as figure:
         loss, f_measure = figure.subplots(1, 2)
         loss.plot(minutes, columns["training_loss"], ".-", label="training")
         loss.plot(minutes, columns["validation_loss"], ".-", label="validation")
@@ -40,7 +40,7 @@ def write_activations(path: Path, activations: np.ndarray, hop_samples: int, tit
     frames, rows = activations.shape
     columns = np.maximum.reduceat(activations, np.arange(0, frames, -(-frames // _MOST_COLUMNS)))
     extent = (-0.5 * hop_samples / RATE_HZ, (frames - 0.5) * hop_samples / RATE_HZ, -0.5, rows - 0.5)
-    with _figure(path, 14, 3.5 if rows == 12 else 6) as figure:
+    with saved_figure(path, 14, 3.5 if rows == 12 else 6) as figure:
         axes = figure.subplots()
         image = axes.imshow(
             columns.T, "gray_r", aspect="auto", interpolation="nearest", vmin=0, vmax=1, origin="lower", extent=extent
@@ -54,25 +54,8 @@ def write_activations(path: Path, activations: np.ndarray, hop_samples: int, tit
         figure.colorbar(image, label="activation", pad=0.01)
 
 
-def write_bars(path: Path, panels: Mapping[str, Mapping[str, Mapping[str, float]]]) -> None:
-    """`panels[measure][series][group]` as grouped bars, with one panel for each measure."""
-    with _figure(path, 10, 3.2 * len(panels)) as figure:
-        for axes, (measure, series) in zip(
-            figure.subplots(len(panels), squeeze=False)[:, 0], panels.items(), strict=True
-        ):
-            groups = list(dict.fromkeys(group for values in series.values() for group in values))
-            width = 0.8 / len(series)
-            for i, (name, values) in enumerate(series.items()):
-                places = [groups.index(group) - 0.4 + (i + 0.5) * width for group in values]
-                axes.bar_label(axes.bar(places, list(values.values()), width, label=name), fmt="%.3f", fontsize=7)
-            axes.set_xticks(range(len(groups)), groups, parse_math=False)
-            axes.set(ylabel=measure, ylim=(0, 1.08))
-            for text in axes.legend(loc="upper left", bbox_to_anchor=(1, 1)).get_texts():
-                text.set_parse_math(False)
-
-
 @contextmanager
-def _figure(path: Path, width_inches: float, height_inches: float) -> Iterator["Figure"]:
+def saved_figure(path: Path, width_inches: float, height_inches: float) -> Iterator["Figure"]:
     from matplotlib.figure import Figure
 
     figure = Figure((width_inches, height_inches), layout="constrained")

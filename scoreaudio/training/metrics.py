@@ -8,7 +8,7 @@ _LEVELS = 2**16  # activations are ranked to this resolution
 
 
 @dataclass(frozen=True)
-class Measures:
+class Metrics:
     frames: int
     precision: float
     recall: float
@@ -18,14 +18,14 @@ class Measures:
 
 
 @dataclass
-class Tally:
+class ActivationHistogram:
     """How many inactive and active labels got each level of activation."""
 
     counts: np.ndarray = field(default_factory=lambda: np.zeros((2, _LEVELS + 1), np.int64))
     cosine_sum: float = 0.0
     frames: int = 0
 
-    def add(self, activations: np.ndarray, labels: np.ndarray) -> "Tally":
+    def add(self, activations: np.ndarray, labels: np.ndarray) -> "ActivationHistogram":
         """Count activations from 0 to 1 against binary labels, both (frames, classes)."""
         activations, active = activations.astype(np.float32, copy=False), labels > 0
         cells = np.ceil(activations * _LEVELS).astype(np.int64) + active * (_LEVELS + 1)
@@ -36,10 +36,10 @@ class Tally:
         self.frames += len(labels)
         return self
 
-    def measures(self, threshold: float = 0.5) -> Measures:
+    def metrics(self, threshold: float = 0.5) -> Metrics:
         precision, recall, f_measure = self._curves()
         above = int(threshold * _LEVELS) + 1
-        return Measures(
+        return Metrics(
             frames=self.frames,
             precision=float(precision[above]),
             recall=float(recall[above]),

@@ -11,8 +11,8 @@ import torch
 
 from scoreaudio.errors import DatasetError, ScoreAudioError
 from scoreaudio.reader import StoredTrack, compress
-from scoreaudio.reader.corpus import copies_among, work_key
-from scoreaudio.reader.tracks import BINS, HARMONICS, Origin
+from scoreaudio.reader.origins import Origin
+from scoreaudio.timebase import HARMONICS, HCQT_BINS
 from scoreaudio.training import checkpoints
 from scoreaudio.training.networks import Network, Patchwise, from_keras, make_network
 from scoreaudio.training.settings import Settings
@@ -51,15 +51,8 @@ class Model:
         tensors = {**self.network.state_dict(prefix="network."), "fingerprints": fingerprints}
         checkpoints.write_checkpoint(run / checkpoints.MODEL_NAME, self.settings, tensors, trained_on=rows)
 
-    def has_seen(self, shard: Path | StoredTrack) -> str | None:
-        """Whether the shard's "recording" was trained on, or else its "work", or neither."""
-        origin = _stored(shard).origin
-        if copies_among(self.trained_on, [origin]):
-            return "recording"
-        return "work" if origin.work and work_key(origin) in map(work_key, self.trained_on) else None
-
     def shard_activations(self, shard: Path | StoredTrack) -> np.ndarray:
-        track = _stored(shard)
+        track = shard if isinstance(shard, StoredTrack) else StoredTrack.open(shard)
         if track.hop_samples != self.settings.hop_samples:
             raise DatasetError(
                 f"{track.path}: has a hop of {track.hop_samples} samples, and the model needs "
@@ -97,13 +90,9 @@ def choose_device(name: str) -> torch.device:
         raise ScoreAudioError(f"the device {name!r} cannot be used ({cause})") from error
 
 
-def _stored(shard: Path | StoredTrack) -> StoredTrack:
-    return shard if isinstance(shard, StoredTrack) else StoredTrack.open(shard)
-
-
 def _overlapping(blocks: Iterable[np.ndarray], size: int, margin: int) -> Iterator[np.ndarray]:
     """The frames again, `size` at a time, with `margin` more on either side and zeros beyond the ends."""
-    pending = padding = np.zeros((margin, BINS, HARMONICS), np.float32)
+    pending = padding = np.zeros((margin, HCQT_BINS, HARMONICS), np.float32)
     for block in itertools.chain(blocks, [padding]):
         pending = np.concatenate([pending, block])
         while len(pending) >= size + 2 * margin:

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from scoreaudio.reader.tracks import BINS, BINS_PER_SEMITONE, HARMONICS, TARGET_SIZES
-from scoreaudio.timebase import PITCH_COUNT
+from scoreaudio.shard import FRAME_ROWS
+from scoreaudio.timebase import BINS_PER_SEMITONE, HARMONICS, HCQT_BINS, PITCH_COUNT
 from scoreaudio.training.settings import ARCHITECTURES, Settings
 
 _LEAK = 0.3
@@ -62,7 +62,7 @@ class Network(nn.Module):
         self.binning = nn.Conv2d(filters, binned, binning, stride=binning)
         self.time = nn.Conv2d(binned, reduced, (settings.context // self.shortening, 1))
         self.channels = nn.Conv2d(reduced, last, 1)
-        self.chroma = nn.Conv2d(last, 1, (1, PITCH_COUNT - TARGET_SIZES[settings.target] + 1))
+        self.chroma = nn.Conv2d(last, 1, (1, PITCH_COUNT - FRAME_ROWS[settings.target].shape[0] + 1))
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d) and layer.bias is not None:  # Keras's defaults, as the authors had them
                 nn.init.xavier_uniform_(layer.weight)
@@ -76,7 +76,7 @@ class Patchwise(Network):
         super().__init__(settings)
         self.margin_frames = settings.context // 2
         self.residual = ARCHITECTURES[settings.model].residual
-        self.norm = nn.LayerNorm([settings.context, BINS, HARMONICS], eps=_NORM_EPSILON)
+        self.norm = nn.LayerNorm([settings.context, HCQT_BINS, HARMONICS], eps=_NORM_EPSILON)
         self.dropout = nn.Dropout(_DROPOUT)
 
     def forward(self, hcqt: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from scoreaudio.errors import ScoreAudioError
+from scoreaudio.errors import check_suffix
 from scoreaudio.files import written_whole
 from scoreaudio.training.figures import PICTURE_SUFFIXES, write_activations
 from scoreaudio.training.runs import load_model
@@ -24,9 +24,8 @@ def predict(
     """
     from scoreaudio.audio import open_recording
 
-    for path, suffixes in (out, (".npy",)), (picture, PICTURE_SUFFIXES):
-        if path is not None and Path(path).suffix.lower() not in suffixes:
-            raise ScoreAudioError(f"{path}: the name must end in {' or '.join(suffixes)}")
+    check_suffix(out, [".npy"])
+    check_suffix(picture, PICTURE_SUFFIXES)
     model = load_model(run, device)
     with open_recording(Path(audio)) as recording:
         activations = model.recording_activations(recording)

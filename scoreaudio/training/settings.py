@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from scoreaudio.errors import DatasetError
-from scoreaudio.reader.tracks import TARGET_SIZES
+from scoreaudio.reader.tracks import check_target
 from scoreaudio.timebase import HOP_SAMPLES
 
 
@@ -50,8 +50,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "model", model_name(self.model))
-        if self.target not in TARGET_SIZES:
-            raise DatasetError(f"unknown target {self.target!r}; choose {' or '.join(TARGET_SIZES)}")
+        check_target(self.target)
         for name, largest in ("context", 1001), ("prefilter", 101):
             if getattr(self, name) not in range(1, largest + 1, 2):
                 raise DatasetError(f"the {name} must be an odd number up to {largest}, not {getattr(self, name)}")

@@ -17,9 +17,10 @@ from tqdm import tqdm
 from scoreaudio.errors import DatasetError
 from scoreaudio.reader import Augmentation, Batch, Corpus, Excerpts
 from scoreaudio.splits import split_works
+from scoreaudio.track import spelled_alike
 from scoreaudio.training import checkpoints
 from scoreaudio.training.figures import write_curves
-from scoreaudio.training.metrics import Tally
+from scoreaudio.training.metrics import ActivationHistogram
 from scoreaudio.training.model import Model
 from scoreaudio.training.networks import Network, make_network
 from scoreaudio.training.schedule import LEAST_GAIN, Point, Progress, TimeLimit
@@ -134,8 +135,8 @@ class Trainer:
                 break
         self._validation_batches = len(pairs)
         logits, labels = (torch.cat(parts).cpu() for parts in zip(*pairs, strict=True))
-        tally = Tally().add(logits.sigmoid().nan_to_num().numpy(), labels.numpy())
-        return functional.binary_cross_entropy_with_logits(logits, labels).item(), tally.measures().f_measure
+        histogram = ActivationHistogram().add(logits.sigmoid().nan_to_num().numpy(), labels.numpy())
+        return functional.binary_cross_entropy_with_logits(logits, labels).item(), histogram.metrics().f_measure
 
     def _measure_start(self) -> None:
         """Find the loss to beat, and how long a check takes."""
@@ -216,13 +217,14 @@ def _with_validation(corpus: Corpus, target: str) -> tuple[Corpus, str]:
     usable = [track for track in corpus.tracks if track.offsets and target in track.targets]
     if any(track.split == "validation" for track in usable):
         return corpus, "validation"
-    works = {track: track.origin.work or track.id for track in usable if track.split == "train"}
+    training = [track for track in usable if track.split == "train"]
+    works = dict(zip(training, spelled_alike([track.origin.work or track.id for track in training]), strict=True))
     splits = split_works(works.values(), present=["test"])
-    aside = {track for track, work in works.items() if splits[work] == "validation"}
-    if not aside:
+    validating = {track for track, work in works.items() if splits[work] == "validation"}
+    if not validating:
         if works:
             _log.warning("There is one work to train on and none to validate on, so overfitting will go unseen.")
         return corpus, "train"
-    _log.warning("No track is meant for validation, so %d of the training tracks serve for it.", len(aside))
-    tracks = tuple(replace(track, split="validation") if track in aside else track for track in corpus.tracks)
+    _log.warning("No track is meant for validation, so %d of the training tracks serve for it.", len(validating))
+    tracks = tuple(replace(track, split="validation") if track in validating else track for track in corpus.tracks)
     return replace(corpus, tracks=tracks), "validation"

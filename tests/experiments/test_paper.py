@@ -28,15 +28,20 @@ def built(tmp_path, *names):
 
 def written(out, name):
     assert (out / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+    assert "The test sets differ" in (out / f"{name}.txt").read_text()
     with (out / f"{name}.csv").open() as file:
         return list(csv.DictReader(file))
 
 
 def test_ablations_stand_beside_the_papers_figures(tmp_path):
     slow = three_splits(tmp_path / "slow", 0.5, dataset="swd", hop_samples=2176)
-    experiment("ablations", [*built(tmp_path, "swd", "mun"), slow], tmp_path, models=["convolutional"], **BRIEF)
+    folders = [*built(tmp_path, "swd", "mun"), slow]
+    table = experiment("ablations", folders, tmp_path, models=["convolutional"], **BRIEF)
+    assert "The test sets differ" in str(table)
+    assert (tmp_path / "ablations.txt").read_text() == f"{table}\n"
     rows = written(tmp_path, "ablations")
     assert [row["paper_f"] for row in rows] == ["0.832", "0.82", "0.827", "0.823", "0.835", "0.824"]
+    assert {(row["tested_on"][:3], row["paper_tested_on"]) for row in rows} == {("swd", "its own test set")}
     settings = [load_model(run).settings for run in (tmp_path / "runs").iterdir()]
     assert sorted((s.hop_samples, s.context, s.prefilter) for s in settings) == [
         *[(384, 25, 15), (384, 51, 15), (384, 75, 5), (384, 75, 9), (384, 75, 15), (2176, 13, 15)]

@@ -16,7 +16,7 @@ from scoreaudio.cli import main
 from scoreaudio.errors import DatasetError, ScoreAudioError
 from scoreaudio.experiments.chord_figures import chord_figure
 from scoreaudio.harmony import has_chords
-from scoreaudio.harmony.corpus import Corpus
+from scoreaudio.harmony.dataset import ChordDataset
 from scoreaudio.harmony.folds import fold_across, folds_within
 from scoreaudio.manifest import read_manifest, write_manifest
 from scoreaudio.tables import read_table
@@ -95,7 +95,7 @@ def test_recall_equals_mir_evals(tmp_path, vocabulary, compare):
 
 
 def test_the_neither_split_tests_each_track_once_on_unseen_works_and_performances(tmp_path):
-    corpus = Corpus(dataset(tmp_path, "abcdefg", "wxyz"))
+    corpus = ChordDataset(dataset(tmp_path, "abcdefg", "wxyz"))
     split, folds = folds_within(corpus, None)
     assert split == "neither" and sorted(i for fold in folds for i in fold.test) == list(range(28))
     for fold in folds:
@@ -108,12 +108,12 @@ def test_the_neither_split_tests_each_track_once_on_unseen_works_and_performance
 def test_a_copy_of_a_test_recording_under_another_name_does_not_train(tmp_path):
     rows = [add_track(tmp_path, work, "x", random_chords(0, 20), audio=True) for work in "ab"]
     write_manifest(tmp_path, rows + [add_track(tmp_path, work, "x", random_chords(1)) for work in "cdef"])
-    for fold in folds_within(Corpus(tmp_path), None)[1]:
+    for fold in folds_within(ChordDataset(tmp_path), None)[1]:
         assert not ({0, 1} & set(fold.test) and {0, 1} & {*fold.train, *fold.validation})
 
 
 def test_a_work_in_both_datasets_is_only_tested(tmp_path):
-    test, train = Corpus(dataset(tmp_path / "1", "ab")), Corpus(dataset(tmp_path / "2", "Bcd"))
+    test, train = ChordDataset(dataset(tmp_path / "1", "ae")), ChordDataset(dataset(tmp_path / "2", "Écd"))
     fold, tracks = fold_across(train, test), test.tracks + train.tracks
     assert sorted(tracks[i].shard.work for i in fold.train + fold.validation) == ["c", "d"]
     with pytest.raises(DatasetError, match="fewer than two works"):
@@ -152,6 +152,7 @@ def test_figures_hold_what_can_be_computed_and_name_the_rest(heard, tmp_path):
     expected = [("one", "song split"), ("one", "two"), ("two", "song split"), ("two", "one")]
     assert [(row.dataset, row.training) for row in table.rows[::3]] == expected
     assert "No CNN features for one, since no training run was named." in str(table)
+    assert "The test sets differ" in (tmp_path / "figure6.txt").read_text()
     assert len(read_table(tmp_path / "figure6.csv")) == 12 and Image.open(tmp_path / "figure6.png").width > 500
     with pytest.raises(DatasetError, match="needs chord annotations"):
         chord_figure(5, [plain], tmp_path)

@@ -24,8 +24,8 @@ def test_another_copy_of_a_test_recording_in_another_dataset_is_left_out(tmp_pat
     later = np.r_[np.zeros(7000), 0.4 * synthesize(performances[0])]
     soundfile.write(tmp_path / "copy.mp3", soxr.resample(later, 22050, 44100), 44100)
     tables = {
-        "a": "first.csv,first.wav,test,Piece",
-        "b": "first.csv,copy.mp3,train,x\nsecond.csv,second.wav,train,piece",
+        "a": "first.csv,first.wav,test,Pièce 1",
+        "b": "first.csv,copy.mp3,train,x\nsecond.csv,second.wav,train,piece1",
     }
     for name, rows in tables.items():
         (tmp_path / f"{name}.csv").write_text(f"notes,audio,split,work\n{rows}\n")
@@ -34,7 +34,7 @@ def test_another_copy_of_a_test_recording_in_another_dataset_is_left_out(tmp_pat
     assert ids(tmp_path / "b") == ["copy", "second"]
     assert ids([tmp_path / "a", tmp_path / "b"]) == ["second"]
     assert "the same recording as a held-out track: copy" in caplog.text
-    assert "Works in both training and test data: piece" in caplog.text
+    assert "Works in both training and test data: piece1" in caplog.text
 
 
 def test_a_recording_serves_only_its_most_held_out_split(tmp_path):

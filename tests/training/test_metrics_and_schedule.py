@@ -4,19 +4,19 @@ import sys
 import numpy as np
 import pytest
 
-from scoreaudio.training.metrics import Tally
+from scoreaudio.training.metrics import ActivationHistogram
 from scoreaudio.training.schedule import Progress
 
 
 def test_measures_of_a_small_example():
     activations = np.array([[0.9, 0.6, 0.0], [0.5, 0.1, 0.0], [0.0, 0.0, 0.2]])
     labels = np.array([[1, 0, 0], [1, 1, 0], [0, 0, 0]])
-    tally = Tally().add(activations[:1], labels[:1]).add(activations[1:], labels[1:])
-    measures = tally.measures()
+    tally = ActivationHistogram().add(activations[:1], labels[:1]).add(activations[1:], labels[1:])
+    measures = tally.metrics()
     assert (measures.precision, measures.recall, measures.f_measure) == pytest.approx((1 / 2, 1 / 3, 2 / 5))
     assert measures.cosine_similarity == pytest.approx((0.9 / 1.17**0.5 + 0.6 / 0.52**0.5 + 0) / 3)
     assert measures.average_precision == pytest.approx((1 + 2 / 3 + 3 / 5) / 3)
-    assert tally.measures(tally.best_threshold()).f_measure == pytest.approx(6 / 8)
+    assert tally.metrics(tally.best_threshold()).f_measure == pytest.approx(6 / 8)
 
 
 def test_average_precision_equals_scikit_learns():
@@ -25,11 +25,13 @@ def test_average_precision_equals_scikit_learns():
     activations = rng.random((3000, 12), "f4") ** 3
     labels = rng.random(activations.shape) < activations
     expected = metrics.average_precision_score(labels.ravel(), activations.ravel())
-    assert Tally().add(activations, labels).measures().average_precision == pytest.approx(expected, abs=1e-4)
+    assert ActivationHistogram().add(activations, labels).metrics().average_precision == pytest.approx(
+        expected, abs=1e-4
+    )
 
 
 def test_no_frames_measure_zero():
-    assert Tally().add(np.zeros((0, 12)), np.zeros((0, 12))).measures().f_measure == 0
+    assert ActivationHistogram().add(np.zeros((0, 12)), np.zeros((0, 12))).metrics().f_measure == 0
 
 
 def test_the_rate_falls_after_three_stale_epochs_and_training_stops_after_eight():

@@ -60,14 +60,13 @@ def test_evaluate_prints_a_table_and_writes_json(run, out, tmp_path):
     assert lines[-1].split() == ["overall", "115", *(f"{value:.3f}" for value in list(saved["overall"].values())[1:])]
 
 
-def test_a_recording_that_was_trained_on_is_not_tested(run, tmp_path):
+def test_a_recording_that_was_trained_on_is_not_tested(run, tmp_path, caplog):
     again = track("again", "test", checksums={"audio": ["aa"]})
     with pytest.raises(DatasetError, match="was trained on every test recording"):
         evaluate(run, write_dataset(tmp_path, [again]))
-    write_dataset(tmp_path, [again, track("new", "test"), track("cover", "test", work="B")])
+    write_dataset(tmp_path, [again, track("new", "test"), track("cover", "test", work="(B)")])
     assert list(evaluate(run, tmp_path).tracks) == ["cover", "new"]
-    seen = [load_model(run).has_seen(tmp_path / f"{name}.h5") for name in ("again", "cover", "new")]
-    assert seen == ["recording", "work", None]
+    assert "Works in both training and test data: (B)\n" in caplog.text
 
 
 def test_predict_hears_a_tone_at_any_rate(run, tmp_path):
@@ -151,9 +150,9 @@ def test_a_run_of_the_first_release_opens_and_goes_on_by_its_own_rules(tmp_path,
     assert (outcome.steps, outcome.settings.learning_rate) == (3, 0.001)
     assert outcome.validation_loss == pytest.approx(0.684487, abs=1e-5)
 
-    tests = [track("again", "test", **heard), track("cover", "test", 1, work="op. 2, no. 1")]
+    tests = [track("again", "test", **heard), track("cover", "test", 1, work="op2-no1")]
     assert list(evaluate(run, write_dataset(tmp_path / "tests", tests)).tracks) == ["cover"]
-    assert "Works in both training and test data: op" in caplog.text
+    assert "Works in both training and test data: op2-no1" in caplog.text
 
     falling_loss(monkeypatch, 1e-6)
     assert train(out, run, epochs=12).steps == 36
@@ -199,6 +198,16 @@ def test_training_stops_early_and_keeps_the_best_model(out, tmp_path, monkeypatc
 def test_works_are_set_aside_if_none_is_meant_for_validation(tmp_path, no_curves):
     out = write_dataset(tmp_path / "out", [track(name, seconds=1) for name in "abc"])
     assert train(out, tmp_path / "run", epochs=1, epoch_steps=1, **SMALL).tracks == 2
+
+
+def test_a_work_under_two_spellings_is_not_divided_between_training_and_validation(tmp_path, no_curves):
+    works = {"a": "Étude no. 1", "b": "etude_no1", "c": "Waltz, op. 2", "d": "WALTZ OP2"}
+    out = write_dataset(tmp_path / "out", [track(name, seconds=1, work=work) for name, work in works.items()])
+    run = train(out, tmp_path / "run", epochs=1, epoch_steps=1, **SMALL).run
+    assert "".join(name for name in works if works[name] in [o.work for o in load_model(run).trained_on]) in (
+        "ab",
+        "cd",
+    )
 
 
 def test_a_run_goes_on_only_as_it_began(run, out, tmp_path):

@@ -13,6 +13,7 @@ from scoreaudio.errors import DatasetError, TableError
 from scoreaudio.harmony import features
 from scoreaudio.harmony.vocabulary import UNSCORED, Vocabulary
 from scoreaudio.manifest import read_manifest, shard_path
+from scoreaudio.reader.origins import Origin
 from scoreaudio.shard import Shard, open_shard, read_shard
 from scoreaudio.shard.audio_finder import AudioFinder
 
@@ -24,11 +25,8 @@ if TYPE_CHECKING:
 class ChordTrack:
     path: Path
     shard: Shard
+    origin: Origin
     chords: list[Chord | None]  # one for each of the shard's chord rows
-
-    @property
-    def work(self) -> str:
-        return " ".join((self.shard.work or self.shard.id).casefold().split())
 
     def states(self, vocabulary: Vocabulary) -> np.ndarray:
         """The right answer for each frame at 10 Hz."""
@@ -36,7 +34,7 @@ class ChordTrack:
         return state_of_span[features.span_of_frame(self.shard.chords, features.chord_frames(self.shard.sample_count))]
 
 
-class Corpus:
+class ChordDataset:
     """`run` is the training run that gives the CNN features; `audio_folder` is searched for audio that has moved."""
 
     def __init__(self, folder: Path, run: Path | None = None, audio_folder: Path | None = None) -> None:
@@ -112,4 +110,5 @@ def _chord_track(path: Path) -> ChordTrack:
             chords.append(parse_chord(label.decode(errors="replace")))
         except TableError as error:
             raise DatasetError(f"{path}: the chord at {start_s:.2f} s: {error}") from error
-    return ChordTrack(path, shard, chords)
+    with open_shard(path) as file:
+        return ChordTrack(path, shard, Origin.of_shard(file), chords)
