@@ -1,7 +1,8 @@
 """The paper's harmonic constant-Q transform: 216 bins from C1, three to a semitone, for harmonics 1 to 5.
 
 Harmonics 2 and 4 are harmonic 1 moved by octaves, which leaves three families of filters. Each family has one octave
-of filters, applied to the signal at a cascade of halved rates. Filters and resampler are those of `librosa.cqt`.
+of filters, applied to the signal at a cascade of halved rates. Filters and resampler are those of `librosa.cqt` up
+to 0.11, which the paper used.
 """
 
 from collections.abc import Iterator

@@ -27,12 +27,19 @@ SIGNALS = {
 
 def librosa_hcqt(samples, tuning_cents, hop):
     lowest_hz = librosa.note_to_hz("C1") * 2 ** ((tuning_cents / 100 - 1 / 3) / 12)
-    options = {"sr": 22050, "hop_length": hop, "bins_per_octave": 36, "tuning": 0.0}
-    one, three, five = (
-        np.abs(librosa.cqt(samples, fmin=lowest_hz * harmonic, n_bins=bins, **options))[:, : 1 + len(samples) // hop]
-        for harmonic, bins in [(1, 288), (3, 216), (5, 216)]
-    )
-    return np.stack([one[:216], one[36:252], three, one[72:], five]).T
+    frames = 1 + len(samples) // hop
+
+    def cqt(signal, from_hz, octaves, halvings=0):
+        options = {"sr": 22050 / 2**halvings, "hop_length": hop >> halvings, "bins_per_octave": 36, "tuning": 0.0}
+        return np.abs(librosa.cqt(signal, fmin=from_hz, n_bins=36 * octaves, **options))[:, :frames]
+
+    one, three = cqt(samples, lowest_hz, 8), cqt(samples, 3 * lowest_hz, 6)
+    # Up to 0.11, as for the paper, librosa halved the rate after every octave. Later ones wait an octave at harmonic 5.
+    five = []
+    for halvings in range(6):
+        five.insert(0, cqt(samples, 5 * lowest_hz * 2 ** (5 - halvings), 1, halvings))
+        samples = librosa.resample(samples, orig_sr=2, target_sr=1, scale=True)
+    return np.stack([one[:216], one[36:252], three, one[72:], np.concatenate(five)]).T
 
 
 @pytest.mark.parametrize(
