@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import numba
 import numpy as np
 import pretty_midi
 import soundfile
 from scipy.signal import oaconvolve
 
+from scoreaudio.kernels import kernel
 from scoreaudio.timebase import RATE_HZ
 
 SAMPLE_S = 3.0
@@ -55,7 +55,7 @@ def sample_bank(font: Path, program: int) -> tuple[np.ndarray, np.ndarray]:
     return pitches[sounding], samples.reshape(len(pitches), 2, -1)[sounding]
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _add_note(out, sample, first, held_s, ratio, gain, attack_s, release_s, decay_s, wobble, scoop, scoop_s):
     """Play `sample` at a speed that `wobble` (semitones and log gain, every 64 samples) and a scoop bend."""
     position, step, level = 0.0, ratio, 0.0

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-import numba
 import numpy as np
 
 from scoreaudio.alignment.search import STEP_FRAMES, Chroma, centred
+from scoreaudio.kernels import kernel
 from scoreaudio.transcription.filter_bank import FRAME_S
 from scoreaudio.transcription.network import CHANCE, Heard, detector_rows
 
@@ -120,7 +120,7 @@ def _probability(model: str, inputs: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh((np.maximum(inputs @ hidden + hidden_bias, 0) @ out + out_bias) / 2)
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _listen(
     onset: np.ndarray,
     sound: np.ndarray,

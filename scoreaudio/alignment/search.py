@@ -7,10 +7,10 @@ repeat, jump anywhere at a price, or stay in a background state while the record
 from dataclasses import dataclass
 from functools import cached_property
 
-import numba
 import numpy as np
 
 from scoreaudio.alignment.events import Events, templates
+from scoreaudio.kernels import kernel
 from scoreaudio.timebase import LOWEST_PITCH
 from scoreaudio.transcription.filter_bank import FRAME_S
 from scoreaudio.transcription.network import CHANCE, Heard
@@ -199,7 +199,7 @@ def search(chroma: Chroma, chain: Chain, transposition: int, guide: np.ndarray |
     return Path(event, jumped, total + float(final.max()))
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _pool(
     sound: np.ndarray, onset: np.ndarray, chance: np.ndarray, sound_out: np.ndarray, onset_out: np.ndarray
 ) -> None:
@@ -211,7 +211,7 @@ def _pool(
             onset_out[step, column] += chance[onset[frame, row]] * np.float32(0.6)
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _advance(
     stay: np.ndarray,
     enter: np.ndarray,
@@ -283,7 +283,7 @@ def _advance(
                             sources[step, 1 + other] = source_state
 
 
-@numba.njit(cache=True)
+@kernel()
 def _trace(
     moves: np.ndarray,
     sources: np.ndarray,

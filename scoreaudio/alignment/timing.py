@@ -6,10 +6,10 @@ distribution over frames, so the same pass tells how sure it is.
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
 from scoreaudio.alignment.events import Events, templates
+from scoreaudio.kernels import kernel
 from scoreaudio.transcription.layers import PITCHES
 from scoreaudio.transcription.network import LOGIT, Heard
 
@@ -118,7 +118,7 @@ def _medians(chance: np.ndarray, low: np.ndarray, bounds: np.ndarray) -> np.ndar
 
 
 # No fastmath: inlined into its callers, it would round one way when just compiled and another from the cache.
-@numba.njit(cache=True)
+@kernel()
 def _onset_ratios(heard_onset: np.ndarray, row: int, first: int, count: int) -> tuple[np.ndarray, np.ndarray]:
     """For a note whose event lies in `count` frames from `first`: its onset's likelihood, and then its event's."""
     own, of_event = np.empty(count + 2 * _REACH_FRAMES, np.float32), np.empty(count, np.float32)
@@ -132,7 +132,7 @@ def _onset_ratios(heard_onset: np.ndarray, row: int, first: int, count: int) -> 
     return own, of_event
 
 
-@numba.njit(cache=True)
+@kernel()
 def _weigh(
     heard_onset: np.ndarray,
     heard_sound: np.ndarray,
@@ -169,7 +169,7 @@ def _weigh(
             out[index] = np.exp(max(out[index] - best, -80))
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _forward_backward(
     chance: np.ndarray,
     low: np.ndarray,
@@ -226,7 +226,7 @@ def _forward_backward(
             chance[cell] = forward[cell] / total
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _time_each_note(
     heard_onset: np.ndarray,
     chance: np.ndarray,

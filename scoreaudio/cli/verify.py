@@ -7,9 +7,9 @@ import click
 @click.argument("out", type=click.Path(path_type=Path))
 def verify(out: Path) -> None:
     """Check a built dataset: its manifest, arrays and splits."""
-    from scoreaudio import building
+    import scoreaudio
 
-    result = building.verify(out)
+    result = scoreaudio.verify(out)
     for warning in result.warnings:
         click.echo(f"Warning: {warning}", err=True)
     for fault in result.faults:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
 from scoreaudio.harmony.vocabulary import UNSCORED, Vocabulary
+from scoreaudio.kernels import kernel
 
 # This share of the mean variance is added to every variance. A rare quality comes from a few bars, however often they
 # were recorded, and its covariance would fit those alone.
@@ -103,7 +103,7 @@ def _log_density_form(sums: np.ndarray, added_variance: float) -> np.ndarray:
     return -form / 2
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _viterbi(emissions: np.ndarray, change_cost: float) -> np.ndarray:
     # With uniform transitions a state is reached from itself or from the best state, so the time is linear in states.
     frames, states = emissions.shape

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from scoreaudio.hcqt.simd import LANES, load, store
+from scoreaudio.kernels import kernel
 
 _SPARSITY = 0.01
 _ROW = 2 * LANES  # a complex number for each frame: the real parts, then the imaginary parts
@@ -58,7 +58,7 @@ def _sparse(spectra: np.ndarray) -> np.ndarray:
     return np.where(np.abs(spectra) < np.take_along_axis(ranked, dropped, axis=1), 0, spectra)
 
 
-@njit(cache=True)
+@kernel()
 def filter_power(
     signal: np.ndarray, offsets: np.ndarray, bank: FilterBank, rows: np.ndarray, gain: float, power: np.ndarray
 ) -> None:
@@ -107,7 +107,7 @@ def filter_power(
             store(power, (tile * power.shape[1] + rows[f]) * LANES, squared)
 
 
-@njit(cache=True)
+@kernel()
 def gather_magnitudes(power: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
     """Set `out[frame, c]` to the bits of the float16 root of `power` in row `rows[c]`, at most the largest float16."""
     flat = power.reshape(-1)

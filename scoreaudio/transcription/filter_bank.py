@@ -2,10 +2,10 @@
 
 from functools import lru_cache
 
-import numba
 import numpy as np
 
 from scoreaudio.audio import Recording
+from scoreaudio.kernels import kernel
 from scoreaudio.timebase import HOP_SAMPLES, LOWEST_PITCH, RATE_HZ, frame_count
 
 FRAME_S = HOP_SAMPLES / RATE_HZ
@@ -76,7 +76,7 @@ def _filters(tuning_cents: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return 2 * first, 2 * bounds, np.repeat(gains.astype(np.float32), 2)
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _fold(spectra: np.ndarray, first_bins: np.ndarray, bounds: np.ndarray, gains: np.ndarray, out: np.ndarray) -> None:
     size = out.shape[2]
     for block in range(len(spectra)):
@@ -88,7 +88,7 @@ def _fold(spectra: np.ndarray, first_bins: np.ndarray, bounds: np.ndarray, gains
                     target[index] += source[index] * weights[index]
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _magnitudes(outputs: np.ndarray, gain: np.ndarray, out: np.ndarray) -> None:
     """One plus `gain` times the magnitude of each pair of values in `outputs`, without the edges."""
     for block in range(len(out)):

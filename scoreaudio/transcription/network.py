@@ -12,6 +12,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from scoreaudio.audio import Recording
+from scoreaudio.kernels import kernel
 from scoreaudio.timebase import LOWEST_PITCH
 from scoreaudio.transcription import filter_bank
 from scoreaudio.transcription.layers import FIRST_SHORTCUT, PITCHES, REACH_FRAMES, TAPS, WIDTH
@@ -139,7 +140,7 @@ _LAYERS = len(TAPS)
 _LAGS = tuple(max(frame for frame, _ in taps) for taps in TAPS)
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _run(
     features: np.ndarray,
     first: int,
