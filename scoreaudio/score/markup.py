@@ -15,6 +15,7 @@ from scoreaudio.tables import decode_text
 
 _NAMES = ("maxima", "long", "breve", "whole", "half", "quarter", "eighth", "16th", "32nd", "64th", "128th", "256th")
 NOTE_VALUES = {name: 32 / 2**halvings for halvings, name in enumerate(_NAMES)}  # in quarters
+_MUSESCORE_MAIN = r"(?!Excerpts/|__MACOSX).*\.mscx"
 _LARGEST_NUMBER = 1e12
 _PIECE_CHARACTERS = 16_384
 
@@ -87,8 +88,8 @@ def without_namespaces(root: Element) -> Element:
     return root
 
 
-def unpack_mxl(data: bytes) -> bytes:
-    """The score that a compressed MusicXML file names as its main one."""
+def unpack_score(data: bytes) -> bytes:
+    """The score that a compressed MusicXML or MuseScore file names as its main one."""
 
     def read(name: str) -> bytes:
         check_limit(archive.getinfo(name).file_size, MAX_BYTES, "bytes when unpacked")
@@ -105,8 +106,11 @@ def unpack_mxl(data: bytes) -> bytes:
             )
             scores = [name for entry in listed if (name := entry.get("full-path", "")) in names]
             scores += [name for name in names if re.fullmatch(r"(?!META-INF|__MACOSX).*\.(music)?xml", name, re.I)]
+            if any(name.lower().endswith((".mscx", ".mss")) for name in names):
+                # MuseScore lists its styles, pictures and the players' parts too.
+                scores = [name for name in scores + names if re.fullmatch(_MUSESCORE_MAIN, name, re.I)]
             if not scores:
-                raise Unreadable("the archive holds no MusicXML file")
+                raise Unreadable("the archive holds no MusicXML or MuseScore score")
             return read(scores[0])
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
         raise Unreadable(f"the archive is damaged ({error})") from None

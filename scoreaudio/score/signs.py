@@ -26,6 +26,10 @@ class Sign(NamedTuple):
     name: str = ""  # tells sections, segnos and codas apart
     passes: tuple[int, ...] = ()  # that take an ending; for a repeat's end, their number
     until: Mark | None = None  # FINE or CODA, if a D.C. or D.S. says so
+    # For formats in which a D.C. or D.S. names its Fine or "to coda", and its coda. With "" it takes an unnamed one.
+    exit_name: str | None = None
+    coda_name: str = ""
+    with_repeats: bool = False  # whether the score asks for repeats to be played again after this D.C. or D.S.
 
 
 JUMPS = (Mark.DA_CAPO, Mark.DAL_SEGNO)

@@ -22,6 +22,7 @@ class _Jump(NamedTuple):
     target: int
     exit: int | None
     onward: int
+    with_repeats: bool
 
 
 def route_by_signs(signs: Signs, measures: Sequence[int]) -> Route:
@@ -49,7 +50,9 @@ def _meant_line(line: int, sign: Sign, signs: Signs, bar_count: int) -> int:
 
 def _resolve(line: int, sign: Sign, signs: Signs, measures: Sequence[int]) -> _Jump:
     def last(mark: Mark, after: int, up_to: int) -> int | None:
-        return max((place for place in signs[mark] if after < place <= up_to), default=None)
+        is_exit = mark in (Mark.FINE, Mark.TO_CODA)
+        places = (place for place, other in signs[mark].items() if not is_exit or sign.exit_name in (None, other.name))
+        return max((place for place in places if after < place <= up_to), default=None)
 
     if sign.mark is Mark.DA_CAPO:
         fine = last(Mark.FINE, 0, line) or last(Mark.TRIO, 0, line)
@@ -63,16 +66,15 @@ def _resolve(line: int, sign: Sign, signs: Signs, measures: Sequence[int]) -> _J
 
     codas = {place: coda.name for place, coda in signs[Mark.CODA].items() if place >= line}
     to_coda = last(Mark.TO_CODA, target, line)
-    if not to_coda and (codas or sign.until is Mark.CODA):
+    if not to_coda and ((codas and sign.exit_name is None) or sign.until is Mark.CODA):
         to_coda = last(Mark.CODA, target, line - 1)  # the same symbol marks where to leave and where to land
     if to_coda and not (fine and sign.until is Mark.FINE):
-        name = signs[Mark.TO_CODA].get(to_coda, sign).name
-        return _Jump(
-            line, target, to_coda, min(codas, key=lambda place: (not name or codas[place] != name, place), default=line)
-        )
+        name = sign.coda_name or signs[Mark.TO_CODA].get(to_coda, sign).name
+        coda = min(codas, key=lambda place: (not name or codas[place] != name, place), default=line)
+        return _Jump(line, target, to_coda, coda, sign.with_repeats)
     if not fine and sign.until is Mark.FINE and not last(Mark.FINE, line, len(measures)):
         fine = last(Mark.FINAL_BAR_LINE, target, line - 1)
-    return _Jump(line, target, fine, line)
+    return _Jump(line, target, fine, line, sign.with_repeats)
 
 
 class _Walk:
@@ -142,7 +144,8 @@ class _Walk:
         """This pass's ending, and whether another pass follows."""
         ending, *left = self._plan(section)
         if section in self.passes_left:
-            self.repeats.append(Repeat(self.passes_left.pop(section)[1], len(self.route), written=not self.jump))
+            written = not self.jump or self.jump.with_repeats
+            self.repeats.append(Repeat(self.passes_left.pop(section)[1], len(self.route), written))
         if left:
             self.passes_left[section] = left, len(self.route) - 1
         return ending, bool(left)
