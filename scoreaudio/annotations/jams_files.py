@@ -1,5 +1,6 @@
 """Notes, chords and keys as JAMS. Importing jams takes a second, so this module is imported only when it is needed."""
 
+import json
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -30,7 +31,7 @@ def to_jams(
 ) -> jams.JAMS:
     """`NOTE` and `SPAN` rows with times to 0.1 ms. The duration is by default the end of the last row.
 
-    It is valid as built. Write it with `dumps`: `save` validates, which takes a hundred times as long.
+    It is valid as built. Write it with `dumps`: `save` validates, which is slow.
     """
     if duration_s is None:
         duration_s = max(rows["end"].max(initial=0) for rows in (notes, chords, keys, masked) if rows is not None)
@@ -44,6 +45,13 @@ def to_jams(
     )
     document.annotations.extend(_span_annotation(*kind) for kind in kinds if len(kind[0]))
     return document
+
+
+def quick_dumps(document: jams.JAMS) -> str:
+    """What `document.dumps()` gives for a document from `to_jams`, without searching each value for numpy's types."""
+    return json.dumps(
+        document, default=lambda part: vars(part) if isinstance(part, jams.JObject) else [row._asdict() for row in part]
+    )
 
 
 def _note_annotation(notes: np.ndarray) -> jams.Annotation:

@@ -18,13 +18,10 @@ from scoreaudio.errors import AlignmentError, DatasetError
 from scoreaudio.records import SPAN
 from scoreaudio.score import Score, read_score
 from scoreaudio.tables.measures import Measures, read_measures
-from scoreaudio.tables.spans import read_spans
+from scoreaudio.tables.spans import CHORD_COLUMNS, KEY_COLUMNS, read_spans
 from scoreaudio.timebase import RATE_HZ
 from scoreaudio.track import LabelSource, Reader, Repaired, Track, input_files
 from scoreaudio.tuning import estimate_tuning_cents
-
-CHORD_COLUMNS = ("shorthand", "chord", "label")
-KEY_COLUMNS = ("key", "localkey", "label")
 
 _OFFSET_ERROR_S = 0.05
 _RING_OUT_S = 3.0
@@ -88,7 +85,8 @@ def label_track(job: Job, recording: Recording | None, landmarks: np.ndarray) ->
         _check_extent(found.notes, track, recording)
         if moved or not annotations.complete:
             found = _mask_unlabelled_ends(found, landmarks, recording.duration_s)
-    repairs = _without_folders((*track.repairs, *annotations.repairs, *found.repairs), track)
+    dropped_bars = annotations.measures.repairs if annotations.measures else ()
+    repairs = _without_folders((*track.repairs, *annotations.repairs, *found.repairs, *dropped_bars), track)
     return Labels(replace(found, repairs=repairs), chords, keys, sample_count)
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import time
 from http import HTTPStatus
+from importlib.metadata import version
 from pathlib import Path
 
 import requests
@@ -65,7 +66,10 @@ def _complete(download: Download, path: Path) -> None:
 def _append(download: Download, path: Path, bar: tqdm) -> bool:
     """Make one request for the rest. True if the server has shown that it has no more to give."""
     have_bytes = path.stat().st_size
-    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have_bytes}-"} if have_bytes else {})
+    # Zenodo is reported to turn away the user agent that requests sends by default.
+    headers = {"User-Agent": f"scoreaudio/{version('scoreaudio')}", "Accept-Encoding": "identity"}
+    if have_bytes:
+        headers["Range"] = f"bytes={have_bytes}-"
     with requests.get(download.url, headers=headers, stream=True, timeout=_TIMEOUT_S) as response:
         status = response.status_code
         if status == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:

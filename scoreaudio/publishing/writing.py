@@ -109,7 +109,7 @@ def _entry(shard: Shard, licence: str, citation: str) -> Entry:
 
 
 def _track_files(shard: Shard) -> Iterator[tuple[Kind, str]]:
-    from scoreaudio.annotations.jams_files import to_jams
+    from scoreaudio.annotations.jams_files import quick_dumps, to_jams
 
     alignment = shard.alignment
     yield layout.NOTES, notes_csv(alignment.notes, exact=True)
@@ -119,7 +119,7 @@ def _track_files(shard: Shard) -> Iterator[tuple[Kind, str]]:
         if len(rows):
             yield kind, rows_csv(rows, kind)
     spans = {"chords": shard.chords, "keys": shard.keys, "masked": alignment.masked}
-    yield layout.JAMS, to_jams(alignment.notes, **spans, duration_s=shard.duration_s, title=shard.id).dumps()
+    yield layout.JAMS, quick_dumps(to_jams(alignment.notes, **spans, duration_s=shard.duration_s, title=shard.id))
 
 
 def _pitch_class_spans(notes: np.ndarray) -> list[tuple[float, float, int]]:

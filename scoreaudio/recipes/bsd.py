@@ -13,10 +13,9 @@ import numpy as np
 
 from scoreaudio.alignment.result import Alignment
 from scoreaudio.catalog import RecipeOptions
-from scoreaudio.recipes._annotations import read_chords, read_tidy_notes
+from scoreaudio.recipes._annotations import read_chords, read_keys, read_tidy_notes
 from scoreaudio.records import SPAN
 from scoreaudio.tables import read_table
-from scoreaudio.tables.spans import read_spans
 from scoreaudio.track import Reader, Repaired, Track
 
 
@@ -49,17 +48,18 @@ def describe(tracks: list[Track], root: Path, options: RecipeOptions) -> Iterato
                 notes=Reader(read_tidy_notes, (notes,)),
                 measures=measures,
                 chords=Reader(read_chords, (chords,)),
-                keys=Reader(read_keys, (keys,)),
+                keys=Reader(read_joined_keys, (keys,)),
             )
 
 
-def read_keys(path: Path) -> np.ndarray:
+def read_joined_keys(path: Path) -> Repaired:
     """One span for each stretch in a key, also where the file has a row for each chord."""
-    keys = read_spans(path, ("localkey",))
+    mended = read_keys(path)
+    keys = mended.value
     changes = np.flatnonzero((keys["label"][1:] != keys["label"][:-1]) | (keys["start"][1:] > keys["end"][:-1]))
     stretches = np.concatenate([keys[:1], keys[changes + 1]])
     stretches["end"] = np.concatenate([keys[changes], keys[-1:]])["end"]
-    return stretches
+    return replace(mended, value=stretches)
 
 
 def read_unedited_notes(path: Path, edits: Path) -> Alignment:
@@ -74,8 +74,9 @@ def read_unedited_chords(path: Path, edits: Path) -> Repaired:
     return replace(chords, value=_unedited(chords.value, _kept_parts(edits), split=True))
 
 
-def read_unedited_keys(path: Path, edits: Path) -> np.ndarray:
-    return _unedited(read_keys(path), _kept_parts(edits), split=True)
+def read_unedited_keys(path: Path, edits: Path) -> Repaired:
+    keys = read_joined_keys(path)
+    return replace(keys, value=_unedited(keys.value, _kept_parts(edits), split=True))
 
 
 def _kept_parts(edits: Path) -> list[tuple[float, float, float]]:

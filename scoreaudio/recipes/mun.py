@@ -18,7 +18,7 @@ _LABEL_RATE_HZ = 44100
 def describe(tracks: list[Track], root: Path, options: RecipeOptions) -> Iterator[Track]:
     for track in tracks:
         test, train = (root / f"{part}_labels" / f"{track.id}.csv" for part in ("test", "train"))
-        yield replace(track, notes=Reader(read_labels, (test if test.is_file() else train,)))
+        yield replace(track, notes=Reader(read_labels, (test if test.is_file() else train,), version=2))
 
 
 def read_labels(path: Path) -> Repaired:

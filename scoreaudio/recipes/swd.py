@@ -13,7 +13,7 @@ import numpy as np
 
 from scoreaudio.annotations.harte import pitch_class
 from scoreaudio.catalog import RecipeOptions
-from scoreaudio.recipes._annotations import read_chords, read_tidy_notes
+from scoreaudio.recipes._annotations import read_chords, read_keys, read_tidy_notes
 from scoreaudio.score import Score, read_score
 from scoreaudio.tables import read_table
 from scoreaudio.track import Reader, Track
@@ -41,7 +41,7 @@ def describe(tracks: list[Track], root: Path, options: RecipeOptions) -> Iterato
             notes=None if track.work == _LATE_NOTES else notes,
             measures=annotations / "ann_audio_measure" / name,
             chords=Reader(read_chords, (annotations / "ann_audio_chord" / name,)),
-            keys=annotations / "ann_audio_localkey-ann1" / name,
+            keys=Reader(read_keys, (annotations / "ann_audio_localkey-ann1" / name,)),
             transposition=(sung[track.id] - written[track.work] + 6) % 12 - 6 if known else None,
             repairs=track.repairs + _REPAIRS.get(track.work, ()),
         )

@@ -49,7 +49,7 @@ def _is_misfiled(track: Track, notes: Path) -> bool:
 
 def read_fitted_notes(path: Path, measures: Path | None = None) -> Repaired:
     """The published notes, moved onto the measure annotations. Notes that fit those nowhere are refused."""
-    notes = read_csv_notes(path)
+    notes = read_csv_notes(path, allow_reversed=True)
     repairs = []
     if measures:
         shift_s, fit = _shift_onto_bars(notes["start"], read_measures(measures).time_s)

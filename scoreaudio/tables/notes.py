@@ -13,11 +13,12 @@ TICKS_PER_SECOND = 10_000  # of the times that are written, in any format
 _PITCH = ("pitch", "midi_pitch", "midi", "note")
 
 
-def read_csv_notes(path: Path, *, data: bytes | None = None) -> np.ndarray:
+def read_csv_notes(path: Path, *, data: bytes | None = None, allow_reversed: bool = False) -> np.ndarray:
     """`NOTE` rows sorted by start, from a table with `start`, `end` or `duration`, and `pitch`.
 
     Other fields of `NOTE` are read where the table has them. Notes of no length and duplicates are kept.
-    `data` is the file's content in UTF-8, where it comes from a published zip.
+    `data` is the file's content in UTF-8, where it comes from a published zip. For `allow_reversed` see
+    `read_times_s`.
     """
     table = read_table(path, [START, _PITCH], data=data, encoding=None if data is None else "utf-8")
     if not table.find(*END, "duration"):
@@ -25,7 +26,7 @@ def read_csv_notes(path: Path, *, data: bytes | None = None) -> np.ndarray:
     if not len(table):
         raise TableError(f"{path}: the table has no notes")
     notes = make_notes(
-        *read_times_s(table),
+        *read_times_s(table, allow_reversed),
         table.integers("pitch", within=(0, 127)),
         instrument=_instruments(table),
         measure=np.floor(table.numbers("measure", -1).clip(-1, 2**31 - 1)),

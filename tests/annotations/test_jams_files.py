@@ -7,7 +7,7 @@ import pytest
 
 from scoreaudio.alignment.result import Alignment
 from scoreaudio.annotations.harte import harte_label, parse_chord
-from scoreaudio.annotations.jams_files import to_jams
+from scoreaudio.annotations.jams_files import quick_dumps, to_jams
 from scoreaudio.annotations.note_files import read_notes, write_notes
 from scoreaudio.errors import TableError
 from scoreaudio.records import SPAN, make_notes
@@ -36,6 +36,11 @@ def test_an_alignment_becomes_a_valid_document_with_its_masks():
     document = Alignment(NOTES, masked=np.array([(4, 9, "applause")], SPAN)).to_jams()
     assert document.validate() and document.file_metadata.duration == 9001
     assert [(one.namespace, len(one.data)) for one in document.annotations] == [("note_midi", 4), ("segment_open", 1)]
+
+
+def test_the_quick_text_is_the_librarys_own():
+    document = to_jams(NOTES, keys=np.array([(0, 9, "Eb:min")], SPAN), title="Rückblick")
+    assert quick_dumps(document) == document.dumps()
 
 
 def part(rows, namespace="note_midi", sandbox=None, **metadata):

@@ -9,6 +9,7 @@ import threading
 import zipfile
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from importlib.metadata import version
 
 import pytest
 from click.testing import CliRunner
@@ -32,6 +33,7 @@ class Handler(BaseHTTPRequestHandler):
         fault = server.faults.pop(0) if server.faults else None
         start = int(self.headers.get("Range", "bytes=0-")[6:-1])
         server.starts.append(start)
+        server.agent = self.headers["User-Agent"]
         body = server.files.get(self.path[1:])
         if body is None or isinstance(fault, int):
             return self.send_error(fault or 404)
@@ -101,6 +103,11 @@ def test_fetches_and_unpacks_once(server, tmp_path, name, pack):
     assert sum(path.stat().st_size for path in (tmp_path / "new" / WORK_FOLDER).iterdir()) < 1000
     assert scoreaudio.download(release, tmp_path / "new") == []
     assert len(server.starts) == 2
+
+
+def test_says_who_is_asking(server, tmp_path):
+    scoreaudio.download(served(server), tmp_path)
+    assert server.agent == f"scoreaudio/{version('scoreaudio')}"
 
 
 def test_goes_on_after_any_number_of_cuts(server, tmp_path):

@@ -16,7 +16,7 @@ from scoreaudio.catalog.release_tracks import RecipeOptions, dataset_tracks
 from scoreaudio.catalog.releases import read_release, whole_work
 from scoreaudio.errors import DatasetError, TableError
 from scoreaudio.manifest import read_manifest
-from scoreaudio.recipes import bsd, war
+from scoreaudio.recipes import _annotations, bsd, war
 from scoreaudio.shard import read_shard
 
 
@@ -101,7 +101,46 @@ def test_bsd_drops_an_end_row_that_precedes_the_last_bar(tmp_path):
     write_rows(path, "time;measure", [*bars, (bars[-1][0] - 0.5, end)])
     shard = built("bsd", stand_in, tmp_path)
     assert onset_errors_s(stand_in.notes, shard.alignment.notes).max() < 0.1
-    assert any("row dropped" in repair for repair in shard.alignment.repairs)
+    for found in shard.alignment, built("bsd", stand_in, tmp_path, labels="published").alignment:
+        assert sum("row dropped" in repair for repair in found.repairs) == 1
+
+
+def reverse_last_row(path):
+    *rows, last = path.read_text().splitlines()
+    separator = ";" if ";" in last else ","
+    start, _, *rest = last.split(separator)
+    end = int(start) - 9000 if separator == "," else float(start) - 0.25
+    path.write_text("\n".join([*rows, separator.join([start, str(end), *rest])]))
+
+
+@pytest.mark.parametrize(("name", "kinds"), [("swd", 3), ("bsd", 3), ("war", 1), ("mun", 1)])
+def test_rows_that_end_before_they_start_are_mended_and_listed(tmp_path, name, kinds):
+    stand_in = getattr(stand_ins, name)(tmp_path / "data")
+    sound = built(name, stand_in, tmp_path, labels="published").alignment.notes
+    for pattern in ("ann_audio_note", "ann_audio_chord", "ann_audio_localkey*", "test_labels"):
+        for path in stand_in.root.glob(f"**/{pattern}/*.csv"):
+            reverse_last_row(path)
+    shard = built(name, stand_in, tmp_path, labels="published")
+    assert sum("ended before" in repair for repair in shard.alignment.repairs) == kinds
+    assert set(shard.alignment.notes[["start", "pitch"]].tolist()) == set(sound[["start", "pitch"]].tolist())
+    assert all((rows["end"] > rows["start"]).all() for rows in (shard.alignment.notes, shard.chords, shard.keys))
+
+
+def test_a_reversed_note_keeps_its_onset_and_a_reversed_span_lasts_until_the_next(tmp_path):
+    rows = [(0, 1, 60), (1, 3, 62), (3, 9, 64), (9, 7, 65)]
+    notes = _annotations.read_tidy_notes(write_rows(tmp_path / "notes.csv", "start;end;pitch", rows))
+    assert notes.value[["start", "end"]].tolist() == [(0, 1), (1, 3), (3, 9), (9, 11)]
+
+    rows = [(0, 2, "C"), (2, 0.4, "D"), (4, 6, "E"), (6, 8, "F"), (8, 7.5, "G"), (7.5, 7, "A")]
+    keys = _annotations.read_keys(write_rows(tmp_path / "keys.csv", "start;end;key", rows))
+    assert keys.value.tolist() == [(0, 2, b"C"), (2, 4, b"D"), (4, 6, b"E"), (6, 8, b"F")]
+    assert [repair.endswith("dropped.") for repair in keys.repairs] == [False, True, True]
+
+
+def test_a_release_with_durations_for_ends_is_refused(tmp_path):
+    path = write_rows(tmp_path / "notes.csv", "start;end;pitch", [(start_s, 0.5, 60) for start_s in range(9)])
+    with pytest.raises(TableError, match=r"notes\.csv:3: end .* before start"):
+        _annotations.read_tidy_notes(path)
 
 
 EDIT_COLUMNS = "modification;start;end;insert_point;silence_duration"
@@ -116,7 +155,7 @@ def test_bsd_undoes_each_kind_of_edit(tmp_path):
     assert found.notes[["start", "end", "pitch"]].tolist() == on_cd
     assert found.masked[["start", "end"]].tolist() == [(20, 25)]
     keys = bsd.read_unedited_keys(write_rows(tmp_path / "keys.csv", "start;end;localkey", [(21, 33, "C:maj")]), edits)
-    assert keys[["start", "end"]].tolist() == [(11, 20), (25, 28)]
+    assert keys.value[["start", "end"]].tolist() == [(11, 20), (25, 28)]
 
     with pytest.raises(TableError, match=r"edits\.csv:2: the modification 'fade'"):
         bsd.read_unedited_keys(tmp_path / "keys.csv", write_rows(edits, EDIT_COLUMNS, [("fade", 1, 2, "", "")]))
