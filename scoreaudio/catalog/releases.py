@@ -40,6 +40,9 @@ class Release:
     annotation_folder: str
     audio_folders: Sequence[str]
     splits: Mapping[str, Mapping[str, Mapping[str, Sequence[str]]]]
+    url: str = ""
+    creators: Sequence[str] = ()
+    year: int = 0
     also_called: Sequence[str] = ()
     downloads: Sequence[Download] = ()
     works: Sequence[str] = ()

@@ -1,10 +1,11 @@
 """Write a built dataset's annotations as a zip. The bytes depend on the shards' content alone."""
 
+import datetime
 import hashlib
 import json
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
@@ -15,6 +16,7 @@ from scoreaudio.catalog.zips.layout import Entry, Kind, rows_csv
 from scoreaudio.errors import DatasetError
 from scoreaudio.files import written_whole
 from scoreaudio.manifest import read_manifest, shard_path
+from scoreaudio.publishing.credit import Credit
 from scoreaudio.publishing.documents import documents
 from scoreaudio.shard import Shard, read_shard
 from scoreaudio.shard.checks import check_shard
@@ -31,20 +33,32 @@ class Publication:
     tracks: int
     failed: int  # tracks that are left out because their build failed
     without_licence: int
+    credit: Credit
 
 
 def publish(
-    folder: str | Path, out: str | Path, *, name: str | None = None, licence: str = "", citation: str = ""
+    folder: str | Path,
+    out: str | Path,
+    *,
+    name: str | None = None,
+    licence: str = "",
+    citation: str = "",
+    url: str = "",
+    creator: str | Sequence[str] = (),
+    date: str | datetime.date = "",
 ) -> Publication:
     """Write the annotations of the dataset built in `folder` to the zip `out`, without audio or features.
 
-    `licence` is for the tracks that have none, and `citation` is added to every track's own.
+    `licence` is for the tracks that have none, and `citation` is added to every track's own. `url`, `creator` (one
+    name or several) and `date` (2024-05-31) go into the Croissant metadata, and are by default the release's.
     """
     from tqdm import tqdm
 
     folder, out = Path(folder), Path(out)
     if out.suffix.lower() != ".zip":
         raise DatasetError(f"{out}: the output's name must end in .zip")
+    creators = tuple(filter(None, [creator] if isinstance(creator, str) else creator))
+    credit = Credit(name or "", url, creators, str(date))
     rows = read_manifest(folder)
     if not (ids := sorted(row.id for row in rows if row.status == "ok")):
         raise DatasetError(f"{folder}: has no built track to publish")
@@ -68,12 +82,12 @@ def publish(
                 add(kind.member(track_id), text)
         index = {"format_version": layout.FORMAT_VERSION, "tracks": [vars(entry) for entry in entries]}
         add(layout.INDEX, json.dumps(index, indent=1) + "\n")
-        name = name or f"{'-'.join(sorted({entry.dataset or 'scoreaudio' for entry in entries}))}-annotations"
-        for member, text in documents(name, entries, [kind for kind in layout.KINDS if kind in kinds]).items():
+        credit = credit.completed(entries)
+        for member, text in documents(credit, entries, [kind for kind in layout.KINDS if kind in kinds]).items():
             add(member, text)
         add(layout.CHECKSUMS, "".join(checksums))
     failed = sum(row.status == "failed" for row in rows)
-    return Publication(out, len(entries), failed, without_licence=sum(not entry.licence for entry in entries))
+    return Publication(out, len(entries), failed, sum(not entry.licence for entry in entries), credit)
 
 
 def _zip_entry(member: str) -> zipfile.ZipInfo:

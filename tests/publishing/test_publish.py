@@ -1,9 +1,12 @@
+import datetime
 import hashlib
 import io
 import json
 import random
 import shutil
 import zipfile
+from operator import attrgetter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -196,6 +199,67 @@ def test_mlcroissant_accepts_the_metadata_and_reads_the_tracks(published, tmp_pa
     assert not dataset.metadata.ctx.issues.errors
     records = list(dataset.records("tracks"))
     assert [(row["tracks/split"], row["tracks/trust"]) for row in records] == [(b"test", 0.875), (b"train", None)]
+
+
+def croissant_of(path, folder):
+    import mlcroissant
+
+    shutil.unpack_archive(path, folder)
+    metadata = mlcroissant.Dataset(folder / "croissant.json").metadata
+    assert not metadata.ctx.issues.warnings
+    return metadata.url, [one.name for one in metadata.creators], str(metadata.date_published.date()), metadata.license
+
+
+def test_the_options_complete_the_croissant_metadata(published, tmp_path):
+    command = ["publish", str(published.parent / "out"), "-o", str(tmp_path / "a.zip"), "--licence", "CC-BY-NC-4.0"]
+    assert "--url, --creator, --date" in CliRunner().invoke(main, command).output
+    credit = ["--url", "https://example.org/a", "--creator", "A, B", "--creator", "Weiß", "--date", "2024-05-31"]
+    assert "Croissant" not in CliRunner().invoke(main, command + credit).output
+    licences = [f"https://creativecommons.org/{terms}/" for terms in ("licenses/by-nc/4.0", "publicdomain/zero/1.0")]
+    assert croissant_of(tmp_path / "a.zip", tmp_path / "a") == (credit[1], ["A, B", "Weiß"], "2024-05-31", licences)
+
+    options = {"url": credit[1], "creator": ["A, B", "Weiß"], "date": datetime.date(2024, 5, 31)}
+    again = scoreaudio.publish(published.parent / "out", tmp_path / "b.zip", licence="CC-BY-NC-4.0", **options)
+    assert again.path.read_bytes() == (tmp_path / "a.zip").read_bytes()
+
+
+@pytest.mark.parametrize("release", scoreaudio.datasets(), ids=lambda release: release.name)
+def test_a_release_brings_its_own_credit(release, tmp_path):
+    getattr(stand_ins, release.name)(tmp_path / "data")
+    scoreaudio.build(release.name, tmp_path / "data", out=tmp_path / "out", labels="published", features=False, jobs=1)
+    path = scoreaudio.publish(tmp_path / "out", tmp_path / "a.zip").path
+    url, creators, date, [licence] = croissant_of(path, tmp_path / "a")
+    assert release.downloads[0].url.startswith(f"{url}/files/")
+    assert creators and all(part in release.citation for part in (date[:4], *(name.split()[-1] for name in creators)))
+    assert licence.startswith("https://creativecommons.org/licenses/by") and f"({licence})" in release.licence
+
+
+def test_a_corpus_named_like_a_release_does_not_get_its_credit(tmp_path):
+    notes = write(tmp_path / "notes.csv", "start;end;pitch\n0;1;60\n")
+    track = Track(id="a", dataset="smd", label_source=LabelSource.PUBLISHED, notes=notes)
+    scoreaudio.build([track], out=tmp_path / "out", features=False, jobs=1)
+    path = scoreaudio.publish(tmp_path / "out", tmp_path / "a.zip", licence="Ask us", creator="Me", date="2020").path
+    assert croissant_of(path, tmp_path / "a") == (None, ["Me"], "2020-01-01", ["Ask us"])
+
+
+@pytest.mark.parametrize("options", [{"date": "31.5.2024"}, {"date": "2024-02-30"}, {"url": "example.org"}])
+def test_a_bad_date_or_url_is_refused(published, tmp_path, options):
+    with pytest.raises(DatasetError, match=f"the {next(iter(options))} must"):
+        scoreaudio.publish(published.parent / "out", tmp_path / "a.zip", **options)
+
+
+def test_a_zip_of_format_1_still_rebuilds_whole(tmp_path):
+    """The zip and the shard that it was made from were written by release 0.1.0."""
+    stored = Path(__file__).with_name("format_1")
+    scoreaudio.build(stored / "tiny.zip", out=tmp_path, features=False, jobs=1)
+    assert_same_labels(stored, tmp_path, ["tiny"])
+    first, second = read_shard(stored / "tiny.h5"), read_shard(tmp_path / "tiny.h5")
+    for name in ("dataset", "work", "version", "split", "targets", "licence", "citation", "sample_count"):
+        assert getattr(first, name) == getattr(second, name)
+    for name in ("transposition", "tuning_cents", "trust", "repairs"):
+        assert getattr(first.alignment, name) == getattr(second.alignment, name)
+    for rows_of in map(attrgetter, ("chords", "keys", "alignment.notes", "alignment.bars", "alignment.masked")):
+        assert len(rows_of(first)) and rows_of(first).tobytes() == rows_of(second).tobytes()
 
 
 def with_index(files, change):

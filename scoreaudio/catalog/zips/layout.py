@@ -12,6 +12,20 @@ FORMAT_VERSION = 1
 INDEX = "scoreaudio.json"
 CHECKSUMS = "SHA256SUMS"
 TRACK_TABLE = "tracks.csv"
+# Name, Croissant type and meaning.
+TRACK_COLUMNS = (
+    ("id", "sc:Text", "The name of the track's files"),
+    ("dataset", "sc:Text", "The dataset that it comes from"),
+    ("work", "sc:Text", "The piece or movement"),
+    ("version", "sc:Text", "The performance"),
+    ("split", "sc:Text", "train, validation, test or unused"),
+    ("seconds", "sc:Float", "Its length"),
+    ("trust", "sc:Float", "0 to 1, higher is better; empty where the labels were not checked against audio"),
+    ("label_source", "sc:Text", "aligned, refined, published, or stretched to the measures"),
+    ("targets", "sc:Text", "What it may train: pitch, pitch_class or both"),
+    ("transposition", "sc:Integer", "Semitones from score to recording; the labels name the pitch that sounds"),
+    ("tuning_cents", "sc:Float", "From A = 440 Hz"),
+)
 
 
 @dataclass(frozen=True)
