@@ -18,7 +18,7 @@ __all__ = [
     "read_score",
 ]
 
-READER_VERSION = 2  # raise it when any file reads differently: cached scores and built tracks are then redone
+READER_VERSION = 3  # raise it when any file reads differently: cached scores and built tracks are then redone
 
 _MIDI = (".mid", ".midi", ".smf", ".kar", ".rmi")
 _KERN = (".krn", ".kern")
