@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from scoreaudio.alignment.result import METHOD_VERSION, AlignSettings
+from scoreaudio.alignment.result import METHOD_VERSION, METHODS, AlignSettings
 from scoreaudio.annotations.note_files import MIDI_SUFFIXES
 from scoreaudio.errors import ScoreAudioError
 from scoreaudio.hcqt import FEATURES_VERSION, check_hop
@@ -18,7 +18,6 @@ from scoreaudio.track import ANNOTATION_ROLES, LabelSource, Reader, Track
 # Raise this whenever the same tables, features and alignment would give another shard: builds then redo every track.
 BUILD_VERSION = 1
 
-METHODS = ("scoreaudio", "synctoolbox")
 _SHORTEST_HOP_SAMPLES = 32
 
 

@@ -135,7 +135,8 @@ def _part(rules: Mapping[str, Mapping[str, Sequence[str]]], id: str, work: str, 
     return "unused"
 
 
-def all_releases() -> list[Release]:
+def datasets() -> list[Release]:
+    """The datasets that `download` and `build` know, with their files, terms, tracks and splits."""
     return [_read_manifest(path) for path in _manifest_paths().values()]
 
 
@@ -144,7 +145,7 @@ def find_release(name: str) -> Release | None:
     name = name.casefold()
     if path := _manifest_paths().get(name):
         return _read_manifest(path)
-    return next((release for release in all_releases() if name in release.also_called), None)
+    return next((release for release in datasets() if name in release.also_called), None)
 
 
 def read_release(name: str) -> Release:

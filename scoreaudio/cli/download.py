@@ -16,7 +16,7 @@ def download(dataset: str, folder: Path, yes: bool, mirror: str | None, keep_arc
     DATASET is one that `scoreaudio datasets` lists. After an interruption, the same command goes on where it stopped.
     """
     import scoreaudio
-    from scoreaudio.catalog.release_tracks import description
+    from scoreaudio.catalog.listing import description
     from scoreaudio.catalog.releases import read_release
 
     release = read_release(dataset)

@@ -81,10 +81,6 @@ class Table:
         """A column as float64, with NaN for each cell that is not a finite number."""
         return parse_numbers(self._cells(name), self._decimal_mark)
 
-    def rows(self) -> list[dict[str, str]]:
-        columns = [self.text(name) for name in self.columns]
-        return [dict(zip(self.columns, cells, strict=True)) for cells in zip(*columns, strict=True)]
-
     def where(self, row: int) -> str:
         """`file:line` of a row, counted from 0."""
         return f"{self.path}:{self.lines[row]}"

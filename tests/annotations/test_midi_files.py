@@ -27,6 +27,7 @@ def test_names_in_any_script_are_kept(tmp_path):
     names = ["Clarinet in B♭", "Скрипка", "箏"]
     path = written(make_notes([0, 1, 2], [1, 2, 3], 60, instrument=[name.encode() for name in names]), tmp_path)
     assert [part.name for part in PrettyMIDI(path, charset="utf-8").instruments] == names
+    assert [name.decode() for name in read_notes(path)["instrument"]] == names
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,12 @@ def test_forms_of_one_table_read_alike(content):
 
 @pytest.mark.parametrize("title", ["", "My corpus\n", "My corpus;;\n", "Bars, by ear\n"])
 def test_the_header_is_found_without_required_columns(title):
-    assert table_of(title + CLEAN).rows()[0] == {"start": "0.5", "measure": "1", "name": "Für Elise"}
+    table = table_of(title + CLEAN)
+    assert {name: table.text(name)[0] for name in table.columns} == {
+        "start": "0.5",
+        "measure": "1",
+        "name": "Für Elise",
+    }
 
 
 @pytest.mark.parametrize("name", ["Violin+Piano-01.wav", "a+AOk-b.wav", "~{ab~}.wav", "é.wav", "月光.wav"])
