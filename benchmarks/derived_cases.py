@@ -34,7 +34,7 @@ class Take:
     def aligned(self):
         """The alignment, or None if it was refused."""
         try:
-            return align_score(self.score, Recording.from_samples(self.samples))
+            return align_score(self.score, Recording.from_samples(self.samples, RATE))
         except ScoreAudioError:
             return None
 

@@ -85,7 +85,7 @@ def measure_variations(takes, rng, verbose):
 
 
 def measure_wrong_pairs(takes):
-    heard = [(take, Route(take.score), listen(Recording.from_samples(take.samples))) for take in takes]
+    heard = [(take, Route(take.score), listen(Recording.from_samples(take.samples, 22050))) for take in takes]
     pairs = [(a, b) for a, b in permutations(heard, 2) if derive.work_of(a[0]) != derive.work_of(b[0])]
     refused = 0
     for (written, route, _), (played, _, listening) in pairs:

@@ -11,7 +11,7 @@ from scoreaudio.timebase import RATE_HZ
 
 
 def landmarks_of(samples):
-    return fingerprint(Recording.from_samples(samples))
+    return fingerprint(Recording.from_samples(samples, RATE_HZ))
 
 
 @pytest.fixture(scope="module")

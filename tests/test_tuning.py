@@ -15,7 +15,7 @@ def melody(cents, vibrato_cents=0.0):
 
 
 def miss_cents(samples, cents):
-    found = estimate_tuning_cents(Recording.from_samples(samples))
+    found = estimate_tuning_cents(Recording.from_samples(samples, 22050))
     assert -50 <= found <= 50
     return abs((found - cents + 50) % 100 - 50)
 
@@ -46,7 +46,7 @@ def test_one_held_tone_and_a_very_short_one():
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("samples", [np.zeros(30000), [0.5], []])
 def test_no_tones_give_no_offset(samples):
-    assert estimate_tuning_cents(Recording.from_samples(samples)) == 0
+    assert estimate_tuning_cents(Recording.from_samples(samples, 22050)) == 0
 
 
 @pytest.mark.parametrize(("song", "cents"), [(18, 8), (19, 6), (22, 14)])

@@ -20,6 +20,11 @@ _MISSING_SLACK_S = 0.2  # headers of lossy files count the encoder's padding
 _UNKNOWN_RIFF_BYTES = 0x7FFF0000  # programs that write to a pipe put this much or more in the header
 
 
+def check_rate(rate_hz: float, name: Path | str) -> None:
+    if not _RATES_HZ[0] <= rate_hz <= _RATES_HZ[1]:
+        raise AudioError(f"{name}: its sample rate of {rate_hz} Hz is not within {_RATES_HZ} Hz")
+
+
 class AudioFile:
     """An open file. Raises `AudioError`, here or while decoding, if it is not whole and sound."""
 
@@ -43,8 +48,7 @@ class AudioFile:
         self._decoder.thread_count = 1
         self.rate_hz: int = self._decoder.sample_rate
         self.channels: int = self._decoder.channels
-        if not _RATES_HZ[0] <= self.rate_hz <= _RATES_HZ[1]:
-            raise AudioError(f"{path}: its sample rate of {self.rate_hz} Hz is not within {_RATES_HZ} Hz")
+        check_rate(self.rate_hz, path)
 
     @property
     def header_duration_s(self) -> float:

@@ -4,7 +4,7 @@ import math
 import os
 import tempfile
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Self
@@ -13,7 +13,7 @@ import numpy as np
 import soxr
 from numpy.typing import ArrayLike
 
-from scoreaudio.audio.decoding import AudioFile
+from scoreaudio.audio.decoding import AudioFile, check_rate
 from scoreaudio.errors import AudioError
 from scoreaudio.timebase import RATE_HZ
 
@@ -39,13 +39,15 @@ class Recording:
         self.close = weakref.finalize(self, self._spool.close)
 
     @classmethod
-    def from_samples(cls, samples: ArrayLike, name: str = "recording") -> Self:
-        """A recording of mono `samples` at 22050 Hz, taken as they are."""
+    def from_samples(cls, samples: ArrayLike, rate_hz: float, name: str = "recording") -> Self:
+        """A recording of mono `samples`, which are resampled from `rate_hz` as a file's would be."""
         mono = np.asarray(samples, np.float32)
         if mono.ndim != 1:
             raise AudioError(f"{name}: expected one channel of samples, got an array of shape {mono.shape}")
+        check_rate(rate_hz, name)
         recording = cls(name)
-        recording._append(mono)
+        for block in _resampled([mono], rate_hz):
+            recording._append(block)
         return recording
 
     @property
@@ -133,6 +135,21 @@ def _fill(recording: Recording, files: list[Path], start_s: float, end_s: float 
         recording._gain = 2.0 ** -math.ceil(math.log2(peak))
 
 
+def _resampled(blocks: Iterable[np.ndarray], rate_hz: float) -> Iterator[np.ndarray]:
+    if rate_hz == RATE_HZ:
+        yield from blocks
+        return
+    stream = soxr.ResampleStream(rate_hz, RATE_HZ, 1)
+    taken = given = 0
+    for block in blocks:
+        resampled = stream.resample_chunk(np.ascontiguousarray(block))
+        taken, given = taken + len(block), given + len(resampled)
+        yield resampled
+    # soxr rounds the length where librosa rounds it up.
+    rest = stream.resample_chunk(np.zeros(0, np.float32), last=True)
+    yield np.append(rest, np.float32(0))[: math.ceil(taken * RATE_HZ / rate_hz) - given]
+
+
 class _Mixdown:
     """One pass over a file, which also notes its level and how its channels relate."""
 
@@ -145,7 +162,7 @@ class _Mixdown:
     def samples(self, first: int, last: float) -> Iterator[np.ndarray]:
         skipped_s = self.file.seekable_s(first / RATE_HZ)
         self.position = skipped_s * RATE_HZ
-        for block in self._resampled(skipped_s):
+        for block in _resampled(map(self._mono, self.file.blocks(skipped_s)), self.file.rate_hz):
             begin, self.position = self.position, self.position + len(block)
             yield block[max(first - begin, 0) : int(min(last - begin, len(block)))]
             if self.position >= last:
@@ -157,20 +174,6 @@ class _Mixdown:
         reference = np.argmax(level >= 0.1 * level.max())
         inverted = self._products[reference] < _INVERTED_CORRELATION * level[reference] * level
         return np.where(inverted, -1, 1).astype(np.float32)
-
-    def _resampled(self, skipped_s: int) -> Iterator[np.ndarray]:
-        if self.file.rate_hz == RATE_HZ:
-            yield from map(self._mono, self.file.blocks(skipped_s))
-            return
-        stream = soxr.ResampleStream(self.file.rate_hz, RATE_HZ, 1)
-        taken = skipped_s * self.file.rate_hz
-        for block in self.file.blocks(skipped_s):
-            taken += block.shape[1]
-            yield stream.resample_chunk(self._mono(block))
-        # soxr rounds the length where librosa rounds it up.
-        rest = stream.resample_chunk(np.zeros(0, np.float32), last=True)
-        missing = math.ceil(taken * (RATE_HZ / self.file.rate_hz)) - self.position
-        yield np.append(rest, np.float32(0))[:missing]
 
     def _mono(self, block: np.ndarray) -> np.ndarray:
         if len(block) == 1:

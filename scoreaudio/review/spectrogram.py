@@ -49,7 +49,7 @@ class Spectrogram:
 
         def read(first: int, stop: int) -> np.ndarray:
             samples = recording.read((first - margin) * HOP_SAMPLES, (stop + margin) * HOP_SAMPLES)
-            features = hcqt(Recording.from_samples(samples, recording.name), tuning_cents)
+            features = hcqt(Recording.from_samples(samples, RATE_HZ, recording.name), tuning_cents)
             return features[margin : margin + stop - first, :, 0].astype(np.float16)
 
         return cls(read, frame_count(recording.sample_count), HOP_SAMPLES)

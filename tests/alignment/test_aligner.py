@@ -88,7 +88,7 @@ def test_a_cut_is_followed_and_lowers_the_trust(score, truth):
 
 
 def test_an_excerpt_gets_labels_for_its_part_alone(score, truth):
-    found = align_score(score, Recording.from_samples(synthesize(truth)[7 * RATE_HZ : 18 * RATE_HZ]))
+    found = align_score(score, Recording.from_samples(synthesize(truth)[7 * RATE_HZ : 18 * RATE_HZ], RATE_HZ))
     inside = later(truth[(truth["start"] > 7.1) & (truth["start"] < 17.9)], -7)
 
     assert share_found(inside, found.notes) > 0.95

@@ -118,7 +118,7 @@ def test_files_play_back_to_back_and_one_may_be_silent(tmp_path):
 
 
 def test_reading_outside_gives_zeros():
-    recording = Recording.from_samples([1, 2, 3])
+    recording = Recording.from_samples([1, 2, 3], RATE)
     assert recording.read(-2, 5).tolist() == [0, 0, 1, 2, 3, 0, 0]
     assert recording.read(7, 9).tolist() == recording.read(-9, -7).tolist() == [0, 0]
 
@@ -224,3 +224,15 @@ def test_tags_in_another_encoding_do_not_matter(tmp_path, suffix):
     assert b"Dvorak" in path.read_bytes()
     path.write_bytes(path.read_bytes().replace(b"Dvorak", "Dvořák".encode("cp1250")))
     assert np.array_equal(load(path), clean)
+
+
+@pytest.mark.parametrize("rate", [8000, RATE, 44100, 48000])
+def test_samples_at_any_rate_give_what_their_file_gives(tmp_path, rate):
+    recording = Recording.from_samples(sweep(rate), rate)
+    from_file = load(write(tmp_path / "a.wav", sweep(rate), rate, "FLOAT"))
+    np.testing.assert_allclose(recording.read(0, recording.sample_count), from_file, atol=1e-6)
+
+
+def test_samples_need_a_rate_in_hertz():
+    with pytest.raises(AudioError, match=r"take: its sample rate of 44\.1 Hz"):
+        Recording.from_samples(sweep(), 44.1, "take")

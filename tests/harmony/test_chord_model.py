@@ -105,7 +105,7 @@ def test_decoding_finds_the_path_of_a_full_viterbi(change_probability):
 def test_features_computed_in_blocks_equal_librosas_on_the_whole(monkeypatch):
     monkeypatch.setattr(features, "_BLOCK_FRAMES", 25)
     samples = synthesize(notes_of(random_chords(0, 4)))
-    ours = features.signal_features("stft", Recording.from_samples(samples), 20)
+    ours = features.signal_features("stft", Recording.from_samples(samples, RATE_HZ), 20)
     theirs = librosa.feature.chroma_stft(y=samples, sr=RATE_HZ, n_fft=4096, hop_length=2205, tuning=0.2, norm=None).T
     assert np.abs(ours / ours.max() - theirs / theirs.max()).max() < 1e-4
 

@@ -51,29 +51,32 @@ def librosa_hcqt(samples, tuning_cents, hop):
 )
 def test_equals_librosa(name, tuning_cents, hop):
     samples = SIGNALS[name].astype(np.float32)
-    ours, theirs = hcqt(Recording.from_samples(samples), tuning_cents, hop), librosa_hcqt(samples, tuning_cents, hop)
+    ours, theirs = (
+        hcqt(Recording.from_samples(samples, 22050), tuning_cents, hop),
+        librosa_hcqt(samples, tuning_cents, hop),
+    )
     assert (ours.shape, ours.dtype) == ((1 + len(samples) // hop, 216, 5), np.float16)
     assert np.linalg.norm(ours - theirs) < 0.002 * np.linalg.norm(theirs)
 
 
 @pytest.mark.parametrize("block_frames", [1, 7, 16, 100, 10_000])
 def test_any_block_size_gives_the_same_values(block_frames):
-    recording = Recording.from_samples(NOISE)
+    recording = Recording.from_samples(NOISE, 22050)
     blocks = list(hcqt_blocks(recording, 10, block_frames=block_frames))
     assert max(map(len, blocks)) <= block_frames
     np.testing.assert_array_equal(np.concatenate(blocks), hcqt(recording, 10))
 
 
 def test_values_beyond_float16_stop_at_its_ends():
-    assert hcqt(Recording.from_samples(SIGNALS["tone"] * 1e20), 0).max() == np.finfo(np.float16).max
-    assert not hcqt(Recording.from_samples(NOISE * 1e-20), 0).any()
+    assert hcqt(Recording.from_samples(SIGNALS["tone"] * 1e20, 22050), 0).max() == np.finfo(np.float16).max
+    assert not hcqt(Recording.from_samples(NOISE * 1e-20, 22050), 0).any()
 
 
 def test_memory_does_not_grow_with_the_recording():
-    hcqt(Recording.from_samples(NOISE), 0)
+    hcqt(Recording.from_samples(NOISE, 22050), 0)
     peaks = []
     for repeats in (10, 100):
-        recording = Recording.from_samples(np.tile(NOISE, repeats))
+        recording = Recording.from_samples(np.tile(NOISE, repeats), 22050)
         tracemalloc.start()
         assert sum(map(len, hcqt_blocks(recording, 0))) == 1 + recording.sample_count // 384
         peaks.append(tracemalloc.get_traced_memory()[1])
@@ -84,4 +87,4 @@ def test_memory_does_not_grow_with_the_recording():
 @pytest.mark.parametrize(("tuning_cents", "hop", "message"), [(0, 2205, "2176"), (0, 0, "128"), (70, 384, "cents")])
 def test_impossible_settings_are_refused(tuning_cents, hop, message):
     with pytest.raises(ScoreAudioError, match=message):
-        hcqt(Recording.from_samples(NOISE), tuning_cents, hop)
+        hcqt(Recording.from_samples(NOISE, 22050), tuning_cents, hop)

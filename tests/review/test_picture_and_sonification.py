@@ -17,12 +17,12 @@ from scoreaudio.review.passages import tempo_curve, worst_passages
 
 
 def recording_of(alignment):
-    return Recording.from_samples(synthesize(alignment.notes))
+    return Recording.from_samples(synthesize(alignment.notes), RATE_HZ)
 
 
 def test_the_picture_draws_a_label_around_its_sound(tmp_path):
     alignment = Alignment(make_notes([1.0], [2.0], [69]))
-    write_picture(alignment, Recording.from_samples(synthesize(alignment.notes, 4.0)), tmp_path / "a.PNG")
+    write_picture(alignment, Recording.from_samples(synthesize(alignment.notes, 4.0), RATE_HZ), tmp_path / "a.PNG")
     pixels = np.asarray(Image.open(tmp_path / "a.PNG")).astype(int)[40:]  # below the legend
     rows, columns = np.nonzero((pixels[..., 0] - pixels[..., 2] > 100) & (pixels[..., 1] > 150))
     seconds = (np.array([columns.min(), columns.max()]) - panels.AXIS_PX) / (1400 - panels.AXIS_PX) * 4
@@ -42,7 +42,7 @@ def test_the_picture_of_a_long_recording_is_no_taller_and_shows_the_worst_bar(tm
 def test_a_sonification_has_no_seams_and_does_not_clip(tmp_path):
     alignment = Alignment(make_notes([0.5, 9.0, 19.0], [25.0, 9.99, 21.0], [48, 60, 64]))
     samples = 30 * synthesize(alignment.notes)
-    write_sonification(alignment, Recording.from_samples(samples), tmp_path / "a.wav")
+    write_sonification(alignment, Recording.from_samples(samples, RATE_HZ), tmp_path / "a.wav")
     left, right = soundfile.read(tmp_path / "a.wav")[0].T
     assert np.abs(right - samples / 30).max() < 0.02
     assert np.corrcoef(left, samples)[0, 1] > 0.9999 and 0.1 < np.abs(left).max() < 1

@@ -45,7 +45,7 @@ def add_track(out, work, version, chords, played=None, audio=False, **fields):
         samples, path = synthesize(notes, sample_count / RATE_HZ), out / f"{track_id}.wav"
         out.mkdir(exist_ok=True)
         soundfile.write(path, samples, RATE_HZ)
-        recording = Recording.from_samples(samples)
+        recording = Recording.from_samples(samples, 22050)
         blocks = hcqt_blocks(recording, 0)
         fields |= {"audio": (str(path),), "checksums": {"audio": [sha256_of(path)]}}
         fields |= {"fingerprint": fingerprint(recording)}

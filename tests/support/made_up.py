@@ -34,7 +34,7 @@ def perform(score, order=None, shift=0, seed=1):
 def recording_of(*parts, cents=0.0):
     """Notes and arrays of samples, one after the other."""
     sounds = [synthesize(part, tuning_cents=cents) if part.dtype.names else part for part in parts]
-    return Recording.from_samples(np.concatenate(sounds), "take.wav")
+    return Recording.from_samples(np.concatenate(sounds), RATE_HZ, "take.wav")
 
 
 def silence(seconds):

@@ -34,7 +34,7 @@ def add_track(out, track_id, alignment, audio=None, features=True, lead_in_s=0, 
         soundfile.write(audio, np.r_[np.zeros(round(lead_in_s * RATE_HZ)), samples], RATE_HZ)
         fields |= {"audio": (str(audio),), "checksums": {"audio": [sha256_of(audio)]}, "audio_start_s": lead_in_s}
     shard = Shard(id=track_id, sample_count=len(samples), alignment=alignment, **fields)
-    blocks = hcqt_blocks(Recording.from_samples(samples), 0, shard.hop_samples) if features else None
+    blocks = hcqt_blocks(Recording.from_samples(samples, 22050), 0, shard.hop_samples) if features else None
     write_shard(shard_path(out, track_id), shard, blocks)
     return row_of(shard)
 
