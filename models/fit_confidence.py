@@ -1,6 +1,5 @@
 """Fit the aligner's two confidence models on made-up pieces with planted faults. Rerun it when the aligner changes."""
 
-import argparse
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +8,7 @@ import numpy as np
 import torch
 from instruments import coloured_noise, recorded
 from music import random_clip
+from provenance import PACKAGE, UNHEARD_FONT, UNHEARD_SEED, average_precision, parser_for, write_record
 
 from scoreaudio.alignment import confidence
 from scoreaudio.alignment.acceptance import gathered
@@ -21,6 +21,8 @@ from scoreaudio.audio import Recording
 from scoreaudio.score import read_score
 from scoreaudio.timebase import RATE_HZ
 
+WEIGHTS = PACKAGE / "alignment" / "confidence.npz"
+MEASURED_PIECES = 100
 PIECE_S = 40
 SPARE_S = 16  # more of the same music, from which cadenzas are cut
 HIDDEN = 24
@@ -84,7 +86,7 @@ def examples(seed, fonts):
     with tempfile.TemporaryDirectory() as folder:
         write_notes(written, Path(folder) / "score.mid")
         route = Route(read_score(Path(folder) / "score.mid"))
-    listening = listen(Recording.from_samples(samples))
+    listening = listen(Recording.from_samples(samples, RATE_HZ))
     # A search that asks too little forces labels onto the wrong music, which the models must learn to see.
     eager = replace(listening.chroma, background=listening.chroma.background * rng.choice([1, 0.7, 0.5]))
     segments = segments_of(search(eager, route.chain, 0), route, listening.heard.frames)
@@ -103,9 +105,9 @@ def examples(seed, fonts):
     return of_steps[covered][::2], sound[covered][::2], of_notes[of_sound], miss_s[of_sound] <= 0.1
 
 
-def fit(inputs, targets, steps=4000):
+def fit(inputs, targets, seed, steps=4000):
     """A network with one hidden layer, as four arrays that take the raw inputs."""
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     inputs, targets = torch.from_numpy(inputs), torch.from_numpy(targets).float()
     mean, scale = inputs.mean(0), inputs.std(0) + 1e-6
     hidden, out = torch.nn.Linear(inputs.shape[1], HIDDEN), torch.nn.Linear(HIDDEN, 1)
@@ -125,18 +127,33 @@ def fit(inputs, targets, steps=4000):
     return [array.detach().numpy() for array in (weights, hidden.bias - mean @ weights, out.weight[0], out.bias)]
 
 
+def tables(seeds, fonts):
+    """Inputs and targets, by model."""
+    rows = filter(None, (examples(seed, fonts) for seed in seeds))
+    of_steps, sound, of_notes, right = map(np.concatenate, zip(*rows, strict=True))
+    return {"step": (of_steps, sound), "note": (of_notes, right)}
+
+
+def quality():
+    measures = {"measured_on": f"{MEASURED_PIECES} further pieces with planted faults, with {UNHEARD_FONT.name}"}
+    for name, (inputs, right) in tables(range(UNHEARD_SEED, UNHEARD_SEED + MEASURED_PIECES), [UNHEARD_FONT]).items():
+        chance = confidence.probability(name, inputs)
+        measures[f"{name}_share_right"] = right.mean()
+        measures[f"{name}_mean_confidence"] = chance.mean()
+        measures[f"{name}_average_precision_for_faults"] = average_precision(1 - chance, ~right)
+    return measures
+
+
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("fonts", type=Path, nargs="+", help="General MIDI sound fonts")
-    parser.add_argument("-o", "--out", type=Path, required=True)
+    parser = parser_for(__doc__)
     parser.add_argument("--pieces", type=int, default=800)
     args = parser.parse_args()
-    rows = filter(None, (examples(seed, args.fonts) for seed in range(args.pieces)))
-    of_steps, sound, of_notes, right = map(np.concatenate, zip(*rows, strict=True))
-    models = {"step": fit(of_steps, sound), "note": fit(of_notes, right)}
-    np.savez(
-        args.out, **{f"{name}{part}": array for name, arrays in models.items() for part, array in enumerate(arrays)}
-    )
+    if args.fonts:
+        models = {name: fit(*table, args.seed) for name, table in tables(range(args.pieces), args.fonts).items()}
+        np.savez(
+            WEIGHTS, **{f"{name}{part}": array for name, arrays in models.items() for part, array in enumerate(arrays)}
+        )
+    write_record(WEIGHTS, args, ("pieces",), quality())
 
 
 if __name__ == "__main__":

@@ -1,18 +1,21 @@
-"""Train the aligner's note detector on made-up music and write its weights. Needs fluidsynth and the `train` extra."""
+"""Train the shipped network on made-up music, and measure it. Needs fluidsynth and the `train` extra."""
 
-import argparse
 from pathlib import Path
 
 import numpy as np
 import torch
 from music import random_clip
+from provenance import PACKAGE, UNHEARD_FONT, UNHEARD_SEED, average_precision, parser_for, write_record
 from torch.nn import functional
 
 from scoreaudio.audio import Recording
-from scoreaudio.timebase import LOWEST_PITCH
+from scoreaudio.timebase import LOWEST_PITCH, RATE_HZ
 from scoreaudio.transcription import filter_bank
 from scoreaudio.transcription.layers import FIRST_SHORTCUT, PITCHES, REACH_FRAMES, TAPS, WIDTH
+from scoreaudio.transcription.network import CHANCE, check_range, hear
 
+WEIGHTS = PACKAGE / "transcription" / "network.npz"
+MEASURED_CLIPS = 200
 CLIP_STRIDES = 2
 CLIP_FRAMES = CLIP_STRIDES * filter_bank.STRIDE_FRAMES
 EXCERPT_FRAMES = 120
@@ -24,9 +27,15 @@ def example(seed, fonts):
     """Features (frames, rows, channels) and targets (frames, pitches, onset and sound), as bytes."""
     rng = np.random.default_rng(seed)
     samples, notes, _ = random_clip(rng, fonts, CLIP_FRAMES * filter_bank.FRAME_S)
-    recording = Recording.from_samples(samples, "clip")
+    recording = Recording.from_samples(samples, RATE_HZ)
     levels = filter_bank.reference_levels(filter_bank.frame_powers(recording)) * np.float32(np.exp(rng.normal(0, 0.3)))
     features = filter_bank.as_cells(filter_bank.log_magnitudes(recording, rng.normal(0, 6), levels, 0, CLIP_STRIDES))
+    return (features * FEATURE_SCALE).round().clip(0, 255).astype(np.uint8), (255 * targets_of(notes)).round().astype(
+        np.uint8
+    )
+
+
+def targets_of(notes):
     targets, frame = np.zeros((CLIP_FRAMES, PITCHES, 2), np.float32), np.arange(CLIP_FRAMES)
     for start, end, row in zip(
         notes["start"] / filter_bank.FRAME_S,
@@ -38,7 +47,7 @@ def example(seed, fonts):
             onset = np.exp(-0.5 * ((frame - start) / ONSET_WIDTH_FRAMES) ** 2)
             sound = np.minimum(frame - start + 0.5, end - frame + 0.5).clip(0, 1)
             targets[:, row] = np.maximum(targets[:, row], np.c_[onset, sound])
-    return (features * FEATURE_SCALE).round().clip(0, 255).astype(np.uint8), (255 * targets).round().astype(np.uint8)
+    return targets
 
 
 class Detector(torch.nn.Module):
@@ -66,19 +75,23 @@ class Detector(torch.nn.Module):
             x = y.relu() + x[:, reach : reach + frames] if depth >= FIRST_SHORTCUT else y.relu()
         return self.head(x)
 
-    def save(self, path):
+    def save(self):
         """Weights as (inputs, outputs), with the normalisation folded in."""
         arrays = {"head_weights": self.head.weight.T, "head_bias": self.head.bias}
         for depth, (layer, norm) in enumerate(zip(self.layers, self.norms, strict=True)):
             scale = norm.weight / (norm.running_var + norm.eps).sqrt()
             arrays[f"weights{depth}"] = layer.weight.T * scale
             arrays[f"bias{depth}"] = (layer.bias - norm.running_mean) * scale + norm.bias
-        np.savez(path, **{name: np.ascontiguousarray(array.detach().numpy()) for name, array in arrays.items()})
+        arrays = {name: np.ascontiguousarray(array.detach().numpy()) for name, array in arrays.items()}
+        for depth in range(len(TAPS)):
+            check_range(arrays[f"weights{depth}"], arrays[f"bias{depth}"], depth)
+        check_range(arrays["head_weights"], arrays["head_bias"], len(TAPS))
+        np.savez(WEIGHTS, **arrays)
 
 
-def train(features, targets, steps, out):
-    torch.manual_seed(0)
-    rng, model = np.random.default_rng(0), Detector()
+def train(features, targets, steps, seed):
+    torch.manual_seed(seed)
+    rng, model = np.random.default_rng(seed), Detector()
     matrices = [layer.weight for layer in model.layers]
     others = [parameter for parameter in model.parameters() if all(parameter is not matrix for matrix in matrices)]
     optimisers = torch.optim.Muon(matrices, 0.02, weight_decay=0.01), torch.optim.Adam(others, 0.01)
@@ -98,24 +111,43 @@ def train(features, targets, steps, out):
         losses.append(loss.detach().numpy())
         if step % 250 == 0 or step == steps:
             print(f"step {step}: onset and sound loss {np.mean(losses[-250:], axis=0)}", flush=True)
-            model.save(out)
+    model.save()
+
+
+def quality():
+    """Of the weights as the package runs them, in fixed point."""
+    chances, truths = [], []
+    for clip in range(MEASURED_CLIPS):
+        rng = np.random.default_rng(UNHEARD_SEED + clip)
+        samples, notes, _ = random_clip(rng, [UNHEARD_FONT], CLIP_FRAMES * filter_bank.FRAME_S)
+        heard = hear(Recording.from_samples(samples, RATE_HZ), 0.0)
+        chances.append(CHANCE[np.dstack([heard.onset, heard.sound]).view(np.uint8)][:CLIP_FRAMES])
+        truths.append(targets_of(notes) > 0.5)
+    (onset, sound), (struck, sounding) = (np.moveaxis(np.array(arrays), -1, 0) for arrays in (chances, truths))
+    return {
+        "measured_on": f"frames and pitches of {MEASURED_CLIPS} further clips, with {UNHEARD_FONT.name}",
+        "onset_average_precision": average_precision(onset, struck),
+        "sound_average_precision": average_precision(sound, sounding),
+        "sound_f_measure_at_0.5": 2 * (sounding & (sound > 0.5)).sum() / (sounding.sum() + (sound > 0.5).sum()),
+    }
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("fonts", type=Path, nargs="+", help="General MIDI sound fonts")
-    parser.add_argument("-o", "--out", type=Path, required=True)
+    parser = parser_for(__doc__)
     parser.add_argument("--clips", type=int, default=4000)
     parser.add_argument("--steps", type=int, default=8000)
     parser.add_argument("--cache", type=Path, help="an .npz file that keeps the rendered clips")
     args = parser.parse_args()
-    if args.cache and args.cache.exists():
-        features, targets = np.load(args.cache).values()
-    else:
-        features, targets = map(np.stack, zip(*(example(seed, args.fonts) for seed in range(args.clips)), strict=True))
-        if args.cache:
-            np.savez(args.cache, features, targets)
-    train(features, targets, args.steps, args.out)
+    if args.fonts:
+        if args.cache and args.cache.exists():
+            features, targets = np.load(args.cache).values()
+        else:
+            clips = (example(clip, args.fonts) for clip in range(args.clips))
+            features, targets = map(np.stack, zip(*clips, strict=True))
+            if args.cache:
+                np.savez(args.cache, features, targets)
+        train(features, targets, args.steps, args.seed)
+    write_record(WEIGHTS, args, ("clips", "steps"), quality())
 
 
 if __name__ == "__main__":

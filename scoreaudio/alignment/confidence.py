@@ -33,8 +33,8 @@ class Verdict:
 def judge(heard: Heard, chroma: Chroma, notes: np.ndarray, covered: np.ndarray) -> Verdict:
     """`notes` carry the timing's own sureness as their confidence. `covered` marks the steps that they account for."""
     of_steps, of_notes = agreement(heard, chroma, notes, covered)
-    match = _held_over(_probability("step", of_steps), chroma, notes)
-    return Verdict(match, _probability("note", of_notes) * match[step_of(notes["start"], len(match))])
+    match = _held_over(probability("step", of_steps), chroma, notes)
+    return Verdict(match, probability("note", of_notes) * match[step_of(notes["start"], len(match))])
 
 
 def _held_over(match: np.ndarray, chroma: Chroma, notes: np.ndarray) -> np.ndarray:
@@ -115,7 +115,7 @@ def _models() -> dict[str, np.ndarray]:
         return dict(stored)
 
 
-def _probability(model: str, inputs: np.ndarray) -> np.ndarray:
+def probability(model: str, inputs: np.ndarray) -> np.ndarray:
     hidden, hidden_bias, out, out_bias = (_models()[f"{model}{part}"] for part in range(4))
     return 0.5 + 0.5 * np.tanh((np.maximum(inputs @ hidden + hidden_bias, 0) @ out + out_bias) / 2)
 

@@ -12,6 +12,7 @@ FRAME_S = HOP_SAMPLES / RATE_HZ
 ROWS = 96  # semitones from LOWEST_PITCH, up to 8 kHz
 BANDS = 4  # for each semitone: three narrow ones and a wide one
 ROW_HEIGHT = np.arange(ROWS, dtype=np.float32) / ROWS  # one more input, since timbre and resolution change with it
+LARGEST_LOG_MAGNITUDE = 0.5 * np.log(np.finfo(np.float32).max)
 _FFT_FRAMES = 256
 _EDGE_FRAMES = 8  # the filters' reach, lost at both ends of each transform
 STRIDE_FRAMES = _FFT_FRAMES - 2 * _EDGE_FRAMES

@@ -81,6 +81,8 @@ def _network() -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         biases = [stored[f"bias{depth}"] for depth in range(len(TAPS))]
         matrices.append(np.pad(stored["head_weights"], ((0, 0), (0, WIDTH - 2))))
         biases.append(np.pad(stored["head_bias"], (0, WIDTH - 2)))
+    for depth, (matrix, bias) in enumerate(zip(matrices, biases, strict=True)):
+        check_range(matrix, bias, depth)
     weights, reads = [], []
     for depth, (taps, matrix) in enumerate(zip((*TAPS, ((0, 0),)), matrices, strict=True)):
         channels = len(matrix) // len(taps)
@@ -94,6 +96,19 @@ def _network() -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     # Half a step more, so that the shift after the sum rounds to the nearest.
     fixed_biases = np.rint((np.stack(biases) * 2**_CELL_BITS + 0.5) * 2**_WEIGHT_BITS).astype(np.int32)
     return fixed_weights, fixed_biases, np.cumsum([0, *map(len, weights)]), np.concatenate(reads, axis=1)
+
+
+def check_range(weights: np.ndarray, bias: np.ndarray, depth: int) -> None:
+    """Raise unless a layer's (inputs, outputs) weights fit 16 bits and, whatever the audio, its sums fit 32."""
+    largest_input = 2 ** (15 - _CELL_BITS) if depth else filter_bank.LARGEST_LOG_MAGNITUDE
+    # No input is negative, so at worst only the weights of one sign count.
+    largest_sum = largest_input * np.maximum(weights.clip(0).sum(axis=0), -weights.clip(None, 0).sum(axis=0))
+    for what, largest, limit in (
+        ("a weight", np.abs(weights).max(), (2**15 - 1) / 2**_WEIGHT_BITS),
+        ("a sum", (largest_sum + np.abs(bias)).max(), 2 ** (31 - _CELL_BITS - _WEIGHT_BITS) - 1),
+    ):
+        if not largest <= limit:
+            raise OverflowError(f"layer {depth}: {what} reaches {largest:g}, and fixed point holds {limit:g}")
 
 
 def _define_convolution(_: Any, pairs: Any, reads: Any, weights: Any, bias: Any, sums: Any, row: Any) -> Any:

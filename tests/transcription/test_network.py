@@ -1,13 +1,14 @@
 from importlib.resources import files
 
 import numpy as np
+import pytest
 from made_up import recording_of
 
 from scoreaudio.audio import Recording
 from scoreaudio.audio.synthesis import synthesize
 from scoreaudio.transcription import filter_bank
 from scoreaudio.transcription.layers import PITCHES, REACH_FRAMES, TAPS
-from scoreaudio.transcription.network import LOGIT_STEP, hear
+from scoreaudio.transcription.network import LOGIT_STEP, check_range, hear
 
 
 def plain_network(cells):
@@ -37,6 +38,22 @@ def test_the_compiled_network_equals_its_plain_definition(truth):
 
 def test_the_recording_level_does_not_matter(truth):
     samples = synthesize(truth)
-    loud, quiet = (hear(Recording.from_samples(gain * samples), 0.0) for gain in (4, 0.001))
+    loud, quiet = (hear(Recording.from_samples(gain * samples, 22050), 0.0) for gain in (4, 0.001))
 
     assert np.abs(loud.onset.astype(int) - quiet.onset).max() <= 1
+
+
+@pytest.mark.parametrize(
+    ("weights", "bias", "fault"),
+    [
+        ([8.0], 0, "a weight"),
+        ([-9.0], 0, "a weight"),
+        ([np.nan], 0, "a weight"),
+        ([-6, -6, -6, 6], 0, "a sum"),
+        ([1], 999, "a sum"),
+    ],
+)
+def test_weights_that_would_wrap_around_are_refused(weights, bias, fault):
+    check_range(np.array([[7.9], [-7.9], [7.9], [-7.9]]), np.zeros(1), 1)
+    with pytest.raises(OverflowError, match=fault):
+        check_range(np.array(weights, float)[:, None], np.array([bias]), 1)
