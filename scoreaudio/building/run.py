@@ -11,7 +11,7 @@ from scoreaudio.building.folder import BuildFolder, locked_folder
 from scoreaudio.building.job import BuildSettings
 from scoreaudio.building.state import BuildState
 from scoreaudio.building.summary import BuildSummary, counted, duration_text, size_text
-from scoreaudio.building.workers import available_cores, run_locally, run_on_cluster
+from scoreaudio.building.workers import process_count, run_locally, run_on_cluster
 from scoreaudio.catalog import RecipeOptions
 from scoreaudio.catalog.sources import Source, tracks_of
 from scoreaudio.errors import DatasetError, ScoreAudioError
@@ -50,7 +50,7 @@ def build(
     settings = BuildSettings(hop_samples, method, features)
     if jobs is not None and (jobs < 1 or scheduler):
         raise ScoreAudioError("jobs must be 1 or more, and does not apply with a scheduler")
-    processes = jobs or available_cores()
+    processes = process_count(jobs)
     options = RecipeOptions(labels=labels, split=split, pedal=pedal, own_copies=own_copies, features=features)
     tracks, warnings = tracks_of(source, None if folder is None else Path(folder), options)
 

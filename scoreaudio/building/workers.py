@@ -1,10 +1,12 @@
 """Three ways to map `stage_track` over jobs: in this process, in several processes, and on a Dask cluster."""
 
+import logging
 import multiprocessing
 import os
 import signal
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -15,15 +17,26 @@ from typing import Any, cast
 
 from threadpoolctl import threadpool_limits
 
+from scoreaudio.building.interrupts import children_deaf_to_ctrl_c
 from scoreaudio.building.job import Job
 from scoreaudio.building.one_track import Failure, Staged, stage_track
+from scoreaudio.building.summary import duration_text
 from scoreaudio.errors import ScoreAudioError
 
 Results = Generator[tuple[Job, Staged | Failure], None, None]
 
+_MOST_PROCESSES_ON_WINDOWS = 60  # which can wait for 64 handles at once, some of them Python's own
+_NO_WORKER_S = 10  # on a cluster, before the first warning
+_WARN_AGAIN_S = 600
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_log = logging.getLogger(__name__)
+
+
+def process_count(jobs: int | None) -> int:
+    """How many tracks to build at once: `jobs` or one for each core that may be used, as far as the system allows."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    count = jobs or cores
+    return min(count, _MOST_PROCESSES_ON_WINDOWS) if sys.platform == "win32" else count
 
 
 def run_locally(jobs: Sequence[Job], staging: Path, processes: int) -> Results:
@@ -73,8 +86,9 @@ def _run_in_processes(jobs: Sequence[Job], staging: Path, processes: int) -> Res
                 if pipe is None:
                     pipe, far_end = context.Pipe()
                     worker = context.Process(target=_serve, args=(far_end, staging), daemon=True)
-                    worker.start()
-                    workers[pipe] = worker
+                    with children_deaf_to_ctrl_c(context.get_start_method()):
+                        worker.start()
+                        workers[pipe] = worker
                     far_end.close()
                 busy[pipe] = waiting.popleft()
                 with suppress(BrokenPipeError):  # a dead worker is found when it is read from
@@ -93,7 +107,7 @@ def _run_in_processes(jobs: Sequence[Job], staging: Path, processes: int) -> Res
 
 
 def _serve(pipe: Connection, staging: Path) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # for Windows, which cannot block it
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")  # for libraries loaded later
     threadpool_limits(1)
@@ -142,7 +156,7 @@ def run_on_cluster(jobs: Sequence[Job], staging: Path, scheduler: str) -> Result
             future.release()
             yield futures.pop(future), result
 
-    with client:
+    with client, _warning_without_workers(client, scheduler):
         suspects = []
         for job, result in outcomes(jobs):
             if result:
@@ -153,3 +167,31 @@ def run_on_cluster(jobs: Sequence[Job], staging: Path, scheduler: str) -> Result
         for suspect in suspects:
             for job, result in outcomes([suspect]):
                 yield job, result or Failure("its workers died each time; they may need more memory")
+
+
+@contextmanager
+def _warning_without_workers(client: Any, scheduler: str) -> Iterator[None]:
+    """Say when the cluster has no worker. The build does not give up, since jobs may sit in a queue for hours."""
+    finished = threading.Event()
+
+    def watch() -> None:
+        last_seen_s, due_s = time.monotonic(), _NO_WORKER_S
+        while not finished.wait(_NO_WORKER_S / 10):
+            waited_s = time.monotonic() - last_seen_s
+            with suppress(OSError, RuntimeError, CancelledError):  # the build itself reports a lost scheduler
+                if client.nthreads():
+                    last_seen_s, due_s = time.monotonic(), _NO_WORKER_S
+                elif waited_s >= due_s:
+                    _log.warning(
+                        "%s has had no workers for %s. The build is waiting for one: check the cluster's jobs, "
+                        "or stop with Ctrl-C and build again later to finish the rest.",
+                        scheduler,
+                        duration_text(waited_s),
+                    )
+                    due_s += _WARN_AGAIN_S
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()

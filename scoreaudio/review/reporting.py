@@ -1,9 +1,9 @@
 """`scoreaudio report`: static pages for a built dataset."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 
 from tqdm import tqdm
 
@@ -14,7 +14,7 @@ from scoreaudio.review.site import Site, claim
 from scoreaudio.review.track_page import TrackPage, updated_page
 from scoreaudio.shard.audio_finder import AudioFinder
 
-_MOST_DEFAULT_JOBS = 4  # the threads share one interpreter, so more gain little
+_THREADS = 4  # they share one interpreter, so more gain little
 
 
 @dataclass(frozen=True)
@@ -40,15 +40,16 @@ def report(out: Path | str, *, audio: Path | str | None = None, jobs: int | None
 
     pages: dict[str, TrackPage] = {}
     faults: dict[str, str] = {}
-    pool = ThreadPoolExecutor(jobs or min(_MOST_DEFAULT_JOBS, os.cpu_count() or 1))
+    pool, stopped = ThreadPoolExecutor(jobs or _THREADS), Event()
     try:
-        futures = {name: pool.submit(updated_page, site, name, shard_path(out, name), finder) for name in ids}
+        futures = {name: pool.submit(updated_page, site, name, shard_path(out, name), finder, stopped) for name in ids}
         for track_id, future in tqdm(futures.items(), unit="track", leave=False, disable=None):
             try:
                 pages[track_id] = future.result()
             except ScoreAudioError as error:
                 faults[track_id] = str(error)
     finally:
+        stopped.set()
         pool.shutdown(cancel_futures=True)
 
     write_index(site, out.resolve().name, rows, pages, faults)

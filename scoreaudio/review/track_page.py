@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -44,7 +46,7 @@ class TrackPage:
     reused: bool = False
 
 
-def updated_page(site: Site, track_id: str, shard_path: Path, finder: AudioFinder) -> TrackPage:
+def updated_page(site: Site, track_id: str, shard_path: Path, finder: AudioFinder, stopped: Event) -> TrackPage:
     """Write the track's page, unless it is up to date. A page keeps its clips when the audio has since gone."""
     page_path = site.page_path(track_id)
     record = claim(page_path)
@@ -59,6 +61,8 @@ def updated_page(site: Site, track_id: str, shard_path: Path, finder: AudioFinde
     media: list[Path] = []
 
     def new_media(suffix: str) -> Path:
+        if stopped.is_set():  # Ctrl-C does not reach this thread
+            raise CancelledError
         media.append(site.media_path(key, len(media), suffix))
         return media[-1]
 

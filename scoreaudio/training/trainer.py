@@ -1,11 +1,15 @@
 """The training loop."""
 
+import atexit
 import hashlib
 import itertools
 import logging
 import math
+import multiprocessing
+import os
 import sys
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -14,6 +18,7 @@ from torch.nn import functional
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
+from scoreaudio.building.interrupts import children_deaf_to_ctrl_c
 from scoreaudio.errors import DatasetError
 from scoreaudio.reader import Augmentation, Batch, Corpus, Excerpts
 from scoreaudio.splits import split_works
@@ -209,7 +214,16 @@ class _BatchOfStep(Dataset):
 
 
 def _batches(reader: Excerpts, first_step: int, workers: int) -> Iterator[Batch]:
-    yield from DataLoader(_BatchOfStep(reader), None, sampler=range(first_step, sys.maxsize), num_workers=workers)
+    steps = range(first_step, sys.maxsize)
+    loader = DataLoader(_BatchOfStep(reader), None, sampler=steps, num_workers=workers, worker_init_fn=_start_worker)
+    with children_deaf_to_ctrl_c(multiprocessing.get_start_method()) if workers else nullcontext():
+        batches = iter(loader)
+    yield from batches
+
+
+def _start_worker(_index: int) -> None:
+    # End as a forked worker does. A spawned one would abort if Python shut down while a batch was being sent.
+    atexit.register(os._exit, 0)
 
 
 def _with_validation(corpus: Corpus, target: str) -> tuple[Corpus, str]:

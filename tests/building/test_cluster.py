@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -21,7 +20,7 @@ pytest.importorskip("distributed")
 
 @pytest.fixture
 def cluster(tmp_path):
-    """The scheduler's address, and its workers by process id."""
+    """The scheduler's address, and a function that starts a worker for it."""
     environment = {
         **os.environ,
         "PYTHONPATH": os.pathsep.join(sys.path),
@@ -41,12 +40,12 @@ def cluster(tmp_path):
         start("scheduler", "--port", 0, "--scheduler-file", contact)
         wait_for(lambda: contact.exists() and contact.read_text().endswith("}"))
         address = json.loads(contact.read_text())["address"]
-        workers = [start("worker", address, "--nthreads", 1, "--no-nanny") for _ in range(4)]
-        yield address, {worker.pid: worker for worker in workers}
+        yield address, lambda *options: start("worker", address, "--nthreads", 1, "--no-nanny", *options)
 
 
-def test_a_cluster_gives_the_same_arrays_though_its_workers_die(cluster, tmp_path, monkeypatch):
-    address, workers = cluster
+def test_a_cluster_gives_the_same_arrays_though_its_workers_die(cluster, tmp_path):
+    address, start_worker = cluster
+    workers = {worker.pid: worker for worker in (start_worker() for _ in range(4))}
     build(make_corpus(tmp_path), out=tmp_path / "local", jobs=1)
     make_pair(tmp_path, "x", 9)
     tracks = [ready_track(tmp_path, "a"), ready_track(tmp_path, "b", hang_once), ready_track(tmp_path, "c")]
@@ -63,10 +62,43 @@ def test_a_cluster_gives_the_same_arrays_though_its_workers_die(cluster, tmp_pat
     assert run("build", tmp_path / "pairs.csv", "-o", tmp_path / "command", "--scheduler", address).exit_code == 0
     assert arrays(tmp_path / "command") == arrays(tmp_path / "local")
 
-    slurm = nullcontext(SimpleNamespace(scheduler_address=address, scale=lambda jobs: None))
-    monkeypatch.setitem(sys.modules, "dask_jobqueue", SimpleNamespace(SLURMCluster=lambda **_: slurm))
+
+def test_a_build_says_when_it_has_no_worker_and_goes_on_with_the_next(cluster, tmp_path, monkeypatch, caplog):
+    address, start_worker = cluster
+    monkeypatch.setattr("scoreaudio.building.workers._NO_WORKER_S", 0.5)
+    make_corpus(tmp_path, "ab")
+    tracks = [ready_track(tmp_path, "a"), ready_track(tmp_path, "b", hang_once)]
+    with ThreadPoolExecutor(1) as background:
+        building = background.submit(build, tracks, out=tmp_path / "out", scheduler=address)
+        try:
+            wait_for(lambda: f"{address} has had no workers" in caplog.text)
+            first = start_worker()
+            wait_for((tmp_path / "b.pid").exists)
+            assert caplog.text.count("no workers") == 1
+            first.kill()
+            wait_for(lambda: caplog.text.count("no workers") == 2)
+        finally:
+            start_worker()
+        assert sorted(building.result(60).built) == ["a", "b"]
+
+
+def test_the_slurm_example_builds_with_workers_that_are_renewed(cluster, tmp_path, monkeypatch):
+    from dask.utils import parse_timedelta
+
+    address, start_worker = cluster
+
+    def slurm_cluster(*, processes, walltime, worker_extra_args, **_):
+        options = dict(zip(worker_extra_args[::2], map(parse_timedelta, worker_extra_args[1::2]), strict=True))
+        hours, minutes, _ = map(int, walltime.split(":"))
+        assert options["--lifetime"] + options["--lifetime-stagger"] < 60 * (60 * hours + minutes)
+        assert processes == 1  # Dask does not replace a job of several workers
+        return nullcontext(
+            SimpleNamespace(scheduler_address=address, adapt=lambda maximum_jobs: start_worker(*worker_extra_args))
+        )
+
+    monkeypatch.setitem(sys.modules, "dask_jobqueue", SimpleNamespace(SLURMCluster=slurm_cluster))
     monkeypatch.chdir(tmp_path)
-    shutil.rmtree("out")
+    build(make_corpus(tmp_path), out="local", jobs=1)
     exec(*python_blocks("clusters"), {})
     assert arrays("out") == arrays("local")
 
