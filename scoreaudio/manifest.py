@@ -14,7 +14,7 @@ from scoreaudio.track import id_fault
 
 FORMAT_VERSION = 1
 MANIFEST_NAME = "manifest.csv"
-AUDIO_SEPARATOR = "|"
+PATH_SEPARATOR = "|"
 STATUSES = ("ok", "failed", "skipped")
 
 
@@ -35,7 +35,7 @@ class ManifestRow:
     dataset: str = ""
     work: str = ""
     version: str = ""
-    audio: str = ""  # several paths are joined by AUDIO_SEPARATOR
+    audio: str = ""  # several paths are joined by PATH_SEPARATOR
     message: str = ""  # why the track failed or was skipped
 
 
@@ -74,7 +74,7 @@ def row_of(shard: Shard) -> ManifestRow:
         dataset=shard.dataset,
         work=shard.work,
         version=shard.version,
-        audio=AUDIO_SEPARATOR.join(shard.audio),
+        audio=PATH_SEPARATOR.join(shard.audio),
     )
 
 

@@ -6,12 +6,13 @@ from scoreaudio.alignment import Alignment, AlignSettings, align_score
 from scoreaudio.annotations.note_files import check_note_suffix, write_notes
 from scoreaudio.audio import open_recording
 from scoreaudio.errors import ScoreAudioError
-from scoreaudio.score import read_score
+from scoreaudio.score import ScoreSource, read_score
 from scoreaudio.tables.measures import read_measures
+from scoreaudio.track import files_of
 
 
 def align(
-    score: Path | str,
+    score: ScoreSource,
     audio: Path | str,
     out: Path | str | None = None,
     *,
@@ -29,7 +30,7 @@ def align(
     `ScoreAudioError` for a file that cannot be read or does not belong with the others, and then writes nothing.
     """
     settings = AlignSettings(method, transposition, tuning_cents, repeats)
-    inputs = {Path(path).resolve() for path in (score, audio, measures) if path}
+    inputs = {path.resolve() for source in (score, audio, measures) for path in files_of(source)}
     for output in (out, picture, sonification):
         if output and Path(output).resolve() in inputs:
             raise ScoreAudioError(f"{output}: is one of the inputs; choose another name for the output")

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+SHORTEST_NOTE_S = 0.03  # given to notes that would have no length
+
 NOTE = np.dtype(
     [
         ("start", "f8"),

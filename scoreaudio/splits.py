@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from scoreaudio.fingerprint import find_copies
-from scoreaudio.track import SPLITS, Track, work_key
+from scoreaudio.score import Score
+from scoreaudio.track import SPLITS, Reader, Track, files_of, work_key
 
 HELD_OUT_SHARE = 0.1  # of the works, for validation and again for test
 
@@ -94,15 +95,24 @@ def copies_to_join(
         copies |= further
 
 
-def _content(source: object, sha256: Mapping[Path, str]) -> str | None:
-    return sha256.get(source, str(source)) if isinstance(source, Path) else None
+def _content(path: Path, sha256: Mapping[Path, str]) -> str:
+    return sha256.get(path, str(path))
+
+
+def _own_files(source: object) -> tuple[Path, ...]:
+    """Not those of a `Reader`, which may hold the labels of many works."""
+    return () if isinstance(source, Reader) else files_of(source)
+
+
+def _contents(source: object, sha256: Mapping[Path, str]) -> list[str]:
+    return [source.sha256] if isinstance(source, Score) else [_content(path, sha256) for path in _own_files(source)]
 
 
 def _work_name(tracks: Sequence[Track], group: list[int], sha256: Mapping[Path, str]) -> str:
     members = [tracks[i] for i in group]
     if names := [track.work for track in members if track.work]:
         return min(names)
-    content = min(_content(track.score or track.notes, sha256) or track.id for track in members)
+    content = min(min(_contents(track.score or track.notes, sha256), default=track.id) for track in members)
     return f"work-{hashlib.sha256(content.encode()).hexdigest()[:12]}"
 
 
@@ -123,10 +133,10 @@ def _linked(tracks: Sequence[Track], sha256: Mapping[Path, str], copies: Iterabl
     links = [(index[first], index[second]) for first, second in copies if first in index and second in index]
     links += _overlapping(tracks, sha256)
     for i, track in enumerate(tracks):
-        marks: list[Hashable] = [_content(track.score, sha256), _content(track.notes, sha256)]
+        marks: list[Hashable] = [*_contents(track.score, sha256), *_contents(track.notes, sha256)]
         marks += unnamed & {_content(path, sha256) for path in track.audio}
         marks.append(("work", work_key(track.work)) if track.work else None)
-        marks.append(track.score.parent / track.score.stem if isinstance(track.score, Path) else None)  # other formats
+        marks += [path.parent / path.stem for path in _own_files(track.score)]  # other formats
         links += [(i, first_with.setdefault(mark, i)) for mark in marks if mark]
     for i, j in links:
         leader[find(i)] = find(j)

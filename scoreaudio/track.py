@@ -71,7 +71,7 @@ class Track:
     sample_count: int | None = None  # length at 22050 Hz where there is no audio; by default the annotations' length
 
     label_source: LabelSource = LabelSource.ALIGNED
-    score: Path | Reader | None = None  # a Reader gives a `Score`
+    score: Any = None  # a file, several for its movements, or whatever else `read_score` takes; a Reader gives that
     notes: Path | Reader | None = None  # a Reader gives NOTE rows, or an `Alignment` (with bars, masks and trust)
     measures: Path | Reader | None = None  # a Reader gives `Measures`
     chords: Path | Reader | None = None  # a Reader gives SPAN rows
@@ -92,8 +92,16 @@ def input_files(track: Track) -> dict[str, tuple[Path, ...]]:
     files = {"audio": track.audio}
     for role in ANNOTATION_ROLES:
         if source := getattr(track, role):
-            files[role] = source.files if isinstance(source, Reader) else (source,)
+            files[role] = files_of(source)
     return files
+
+
+def files_of(source: object) -> tuple[Path, ...]:
+    """The files behind one of a track's inputs. A score that is given as an object has none."""
+    if isinstance(source, Reader):
+        return source.files
+    parts = source if isinstance(source, list | tuple) else (source,)
+    return tuple(Path(part) for part in parts if isinstance(part, str | Path))
 
 
 def work_key(name: str) -> str:
@@ -106,6 +114,12 @@ def spelled_alike(works: Sequence[str]) -> list[str]:
     """Each name replaced by the first, in sorted order, of those that name its work."""
     spellings = {work_key(name): name for name in sorted(works, reverse=True)}
     return [spellings[work_key(name)] for name in works]
+
+
+def repeat_rule(text: str) -> str | None:
+    """Which repeats to play, in one spelling: written, all, none, or answers such as yes,no. None if it is no rule."""
+    rule = ",".join(re.findall(r"[^\s,;]+", text.lower()))
+    return rule if re.fullmatch(r"written|all|none|(yes|no)(,(yes|no))*", rule) else None
 
 
 def id_fault(track_id: str) -> str | None:

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from scoreaudio.alignment.acceptance import concluded, convincing, screened
+from scoreaudio.alignment.acceptance import concluded, convincing, gathered, screened
 from scoreaudio.alignment.anchors import Anchors, Timeline, fit_measures
 from scoreaudio.alignment.coarse_match import CoarseMatch, Listening, better_tuning_cents, find_match, listen
+from scoreaudio.alignment.confidence import judge
 from scoreaudio.alignment.passage import Passage, time_segment
 from scoreaudio.alignment.result import Alignment, AlignSettings
 from scoreaudio.alignment.search import STEP_S, search
@@ -14,21 +15,44 @@ from scoreaudio.alignment.segments import Route, Segment, segments_of
 from scoreaudio.alignment.warping import warp_by_synctoolbox
 from scoreaudio.audio import Recording
 from scoreaudio.errors import AlignmentError
-from scoreaudio.score import Score
+from scoreaudio.score import Score, ScoreSource, read_score
 from scoreaudio.tables.measures import Measures
 
 _GUIDE_BELOW_AGREEMENT = 0.98
 _UNKNOWN_SURENESS = 0.9  # synctoolbox gives none, so only the agreement with the audio counts
 _SHORT_S = 10.0
+_MOVEMENT_NOTES = 16  # fewer are a path that ran over into the next movement
 
 
 def align_score(
-    score: Score, recording: Recording, measures: Measures | None = None, settings: AlignSettings | None = None
+    score: ScoreSource, recording: Recording, measures: Measures | None = None, settings: AlignSettings | None = None
 ) -> Alignment:
     """Label `recording` with the notes of `score`. Raises `AlignmentError` if the inputs do not belong together."""
-    settings = settings or AlignSettings()
-    route = Route(score, settings.repeats)
-    return follow(route, listen(recording, settings.tuning_cents), measures, settings)
+    score, settings = read_score(score), settings or AlignSettings()
+    listening = listen(recording, settings.tuning_cents)
+    count = len(score.movements)
+    played = _movements_played(score, listening, settings.transposition) if count > 1 else []
+    if not 0 < len(played) < count:
+        return follow(Route(score, settings.repeats), listening, measures, settings)
+    # From here on all is as for a file of these movements alone: its ends, its bar count and its list of repeats.
+    alignment = follow(Route(score.only(played), settings.repeats), listening, measures, settings)
+    numbers = ", ".join(str(movement + 1) for movement in played)
+    said = f"Of the score's {count} movements, the recording has only no. {numbers}."
+    return replace(alignment, repairs=(said, *alignment.repairs))
+
+
+def _movements_played(score: Score, listening: Listening, transposition: int | None) -> list[int]:
+    route, movement_of_bar = Route(score), score.written_bars["movement"]
+    coarse = find_match(listening, route, transposition)
+    segments = segments_of(coarse.path, route, listening.heard.frames)
+    passages = [passage_of(listening, route, segment, coarse.transposition, None) for segment in segments]
+    if not passages:
+        return []
+    confidence = judge(listening.heard, listening.chroma, *gathered(listening, passages)).note_confidence
+    places = np.concatenate([passage.places[passage.bar_of_note] for passage in passages])
+    written = np.bincount(movement_of_bar[score.written_notes["bar"]])
+    heard = np.bincount(movement_of_bar[route.order[places]], confidence, len(written))
+    return np.flatnonzero(heard > np.minimum(_MOVEMENT_NOTES, written / 2)).tolist()
 
 
 def follow(route: Route, listening: Listening, measures: Measures | None, settings: AlignSettings) -> Alignment:

@@ -6,9 +6,9 @@ import numpy as np
 
 from scoreaudio.alignment.confidence import step_of
 from scoreaudio.alignment.events import events_of
-from scoreaudio.alignment.result import SHORTEST_NOTE_S
 from scoreaudio.alignment.segments import Segment, note_weights
 from scoreaudio.alignment.timing import Hints, time_notes
+from scoreaudio.records import SHORTEST_NOTE_S
 from scoreaudio.score import GRACE, ORNAMENT, PlayedScore
 from scoreaudio.transcription.filter_bank import FRAME_S
 from scoreaudio.transcription.network import Heard, detector_rows

@@ -7,6 +7,7 @@ import numpy as np
 
 from scoreaudio.errors import AlignmentError, listed
 from scoreaudio.records import BAR, SPAN
+from scoreaudio.track import repeat_rule
 
 if TYPE_CHECKING:
     from jams import JAMS
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 # Raise this whenever the same input would get other labels: builds then redo their aligned tracks.
 METHOD_VERSION = 1
 METHODS = ("scoreaudio", "synctoolbox")
-SHORTEST_NOTE_S = 0.03
 _LISTED = 12
 
 
@@ -37,6 +37,11 @@ class AlignSettings:
             raise AlignmentError(
                 f"the tuning must be -50 to 50 cents, not {self.tuning_cents:g}; whole semitones are a transposition"
             )
+        if not (rule := "auto" if self.repeats.strip().lower() == "auto" else repeat_rule(self.repeats)):
+            raise AlignmentError(
+                f"repeats is {self.repeats!r}, not auto, written, all, none or a list such as 'yes no'"
+            )
+        object.__setattr__(self, "repeats", rule)
 
 
 @dataclass(frozen=True)

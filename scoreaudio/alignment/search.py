@@ -215,7 +215,7 @@ def _pool(
 def _advance(
     stay: np.ndarray,
     enter: np.ndarray,
-    aside_gain: np.ndarray,
+    background_gain: np.ndarray,
     entry_price: np.ndarray,
     exit_price: np.ndarray,
     backward_price: float,
@@ -245,7 +245,7 @@ def _advance(
         if from_start and was_background[_PAD - 1] - np.float32(_EDGE_PRICE) - switch > jump:
             jump, sources[step, 0] = was_background[_PAD - 1] - np.float32(_EDGE_PRICE) - switch, states + _PAD - 1
             behind = np.int32(0)
-        stay_gain, enter_gain, move, level = stay[step], enter[step], moves[step], aside_gain[step]
+        stay_gain, enter_gain, move, level = stay[step], enter[step], moves[step], background_gain[step]
         for state in range(max(guide[step, 0], 0), min(guide[step, 1], states)):
             stay_gain[state] += np.float32(_GUIDE_GAIN)
         for index in range(states - _PAD):

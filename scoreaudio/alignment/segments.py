@@ -50,7 +50,7 @@ class Route:
     """
 
     def __init__(self, score: Score, repeats: str = "auto") -> None:
-        self.score, self.fixed = score, repeats.strip().lower() != "auto"
+        self.score, self.fixed = score, repeats != "auto"
         self.order = np.array(score.bar_order(repeats) if self.fixed else score.route)
         self.shortcuts = np.array(() if self.fixed else score.shortcuts, np.int64).reshape(-1, 2)
         self.played = score.play(self.order)

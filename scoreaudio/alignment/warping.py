@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from scoreaudio.alignment.anchors import Anchors, fit_measures, usual_orders
-from scoreaudio.alignment.result import SHORTEST_NOTE_S, Alignment
-from scoreaudio.score import PlayedScore, Score
+from scoreaudio.alignment.result import Alignment
+from scoreaudio.records import SHORTEST_NOTE_S
+from scoreaudio.score import PlayedScore, ScoreSource, read_score
 from scoreaudio.tables.measures import Measures
 
 if TYPE_CHECKING:
     from scoreaudio.audio import Recording
 
 
-def align_by_measures(score: Score, measures: Measures, transposition: int = 0) -> Alignment:
+def align_by_measures(score: ScoreSource, measures: Measures, transposition: int = 0) -> Alignment:
     """Labels without audio: each bar is stretched evenly between its annotations."""
+    score = read_score(score)
     route = np.array(score.route)
     anchors, _ = fit_measures(measures, score, route, usual_orders(score))
     played = score.play(route[anchors.order])

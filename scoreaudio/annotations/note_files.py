@@ -7,8 +7,9 @@ import numpy as np
 from scoreaudio.annotations.midi_files import read_midi_notes, to_pretty_midi
 from scoreaudio.errors import ScoreAudioError, ScoreError
 from scoreaudio.files import written_whole
-from scoreaudio.score import read_score
+from scoreaudio.score import ScoreSource, read_score
 from scoreaudio.tables.notes import notes_csv, read_csv_notes
+from scoreaudio.track import files_of
 
 MIDI_SUFFIXES = (".mid", ".midi")
 NOTE_SUFFIXES = (".csv", ".jams", *MIDI_SUFFIXES)
@@ -47,7 +48,7 @@ def write_notes(notes: np.ndarray, path: Path, duration_s: float | None = None) 
 
 
 def notes(
-    score: str | Path, out: str | Path | None = None, *, repeats: str = "written", pedal: bool = False
+    score: ScoreSource, out: str | Path | None = None, *, repeats: str = "written", pedal: bool = False
 ) -> np.ndarray:
     """The notes of a score as `records.NOTE` rows: sounding pitch, in seconds at the written tempo.
 
@@ -58,7 +59,7 @@ def notes(
     read = read_score(score, pedal=pedal)
     played = read.play(read.bar_order(repeats)).notes
     if out is not None:
-        if Path(out).exists() and Path(out).samefile(score):
+        if Path(out).exists() and any(map(Path(out).samefile, files_of(score))):
             raise ScoreError(f"{out}: the notes would overwrite the score; choose another name")
         write_notes(played, Path(out))
     return played

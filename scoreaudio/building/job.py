@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from scoreaudio.alignment.result import METHOD_VERSION, METHODS, AlignSettings
+from scoreaudio.alignment.result import METHOD_VERSION, AlignSettings
 from scoreaudio.annotations.note_files import MIDI_SUFFIXES
 from scoreaudio.errors import ScoreAudioError
 from scoreaudio.hcqt import FEATURES_VERSION, check_hop
@@ -28,8 +28,7 @@ class BuildSettings:
     features: bool = True
 
     def __post_init__(self) -> None:
-        if self.method not in METHODS:
-            raise ScoreAudioError(f"unknown method {self.method!r}; choose {' or '.join(METHODS)}")
+        AlignSettings(self.method)  # which refuses an unknown one
         if self.features:
             check_hop(self.hop_samples)
         elif not _SHORTEST_HOP_SAMPLES <= self.hop_samples <= RATE_HZ:

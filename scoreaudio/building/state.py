@@ -12,7 +12,8 @@ from scoreaudio.building.one_track import Failure, Staged
 from scoreaudio.building.summary import NO_AUDIO, BuildSummary, leaks, progress_bar
 from scoreaudio.building.workers import Results
 from scoreaudio.errors import DatasetError
-from scoreaudio.manifest import AUDIO_SEPARATOR, ManifestRow
+from scoreaudio.manifest import PATH_SEPARATOR, ManifestRow
+from scoreaudio.score import Score
 from scoreaudio.splits import assign_splits, copies_to_join
 from scoreaudio.track import Track, input_files
 
@@ -136,6 +137,8 @@ class BuildState:
 
     def _job(self, track: Track) -> Job:
         checksums = {role: [self._sha256[path] for path in paths] for role, paths in input_files(track).items()}
+        if isinstance(track.score, Score):
+            checksums["score"] = [track.score.sha256]
         return Job(track, self._settings, checksums)
 
     def _skip_reason(self, track: Track) -> str:
@@ -156,6 +159,6 @@ class BuildState:
         self._rows[track.id] = ManifestRow(
             **{name: getattr(track, name) for name in ("id", "split", "dataset", "work", "version")},
             status=status,
-            audio=AUDIO_SEPARATOR.join(description(track)["audio"]),
+            audio=PATH_SEPARATOR.join(description(track)["audio"]),
             message=" ".join(message.splitlines()),
         )

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from scoreaudio.errors import TableError
-from scoreaudio.manifest import AUDIO_SEPARATOR
+from scoreaudio.alignment import AlignSettings
+from scoreaudio.errors import AlignmentError, TableError
+from scoreaudio.manifest import PATH_SEPARATOR
 from scoreaudio.tables import Table, read_table
-from scoreaudio.track import LabelSource, Track, first_id_fault
+from scoreaudio.track import ANNOTATION_ROLES, LabelSource, Track, first_id_fault
 
-_PATHS = ("score", "notes", "measures", "chords", "keys")
 _TEXTS = ("id", "work", "version", "split", "repeats", "licence", "citation")
 _NUMBERS = ("start", "end", "transposition")
 _OTHER_NAMES = {
@@ -43,7 +43,9 @@ class Pairs:
 def read_pairs(path: Path, labels: str | None = None) -> Pairs:
     """The table's tracks. With `labels="aligned"`, a row's `notes` give way to its score, or else are refined."""
     table = read_table(path, [("audio", *_OTHER_NAMES["audio"])])
-    names = {name: table.find(name, *_OTHER_NAMES.get(name, ())) for name in ("audio", *_PATHS, *_TEXTS, *_NUMBERS)}
+    names = {
+        name: table.find(name, *_OTHER_NAMES.get(name, ())) for name in ("audio", *ANNOTATION_ROLES, *_TEXTS, *_NUMBERS)
+    }
     unused = _unused_columns(table, names)
     if not (names["score"] or names["notes"]):
         raise TableError(f"{path}: no column named 'score' or 'notes'; the header has: {', '.join(table.columns)}")
@@ -55,7 +57,7 @@ def read_pairs(path: Path, labels: str | None = None) -> Pairs:
     for index, row in enumerate(_rows(table, names)):
         try:
             tracks.append(_track(row, folder, labels))
-        except ValueError as error:
+        except (ValueError, AlignmentError) as error:
             raise table.error(index, str(error)) from None
     if found := first_id_fault([track.id for track in tracks]):
         index, fault = found
@@ -85,9 +87,10 @@ def _rows(table: Table, names: dict[str, str | None]) -> Iterator[dict]:
 
 
 def _track(row: dict, folder: Path, labels: str | None) -> Track:
-    files = {name: _path(row[name], folder) if row[name] else None for name in _PATHS}
-    audio = tuple(_path(part.strip(), folder) for part in _audio_parts(row["audio"], folder) if part.strip())
-    score, notes = files["score"], files["notes"]
+    audio, movements = _paths(row["audio"], folder), _paths(row["score"], folder)
+    score = movements if len(movements) > 1 else next(iter(movements), None)
+    files = {name: _path(row[name], folder) if row[name] else None for name in ("notes", "measures", "chords", "keys")}
+    notes = files["notes"]
     start_s, end_s, transposition = row["start"], row["end"], row["transposition"]
     if not (score or notes):
         raise ValueError("the row has neither a score nor notes")
@@ -95,16 +98,15 @@ def _track(row: dict, folder: Path, labels: str | None) -> Track:
         raise ValueError("audio is empty")
     if (start_s or 0) < 0 or (end_s is not None and end_s <= (start_s or 0)):
         raise ValueError(f"start ({start_s or 0:g} s) must be 0 or more and lie before end ({end_s} s)")
-    if transposition is not None and (transposition % 1 or abs(transposition) > 36):
-        raise ValueError(f"transposition is {transposition:g}, not a whole number of semitones from -36 to 36")
+    if transposition is not None and transposition % 1:
+        raise ValueError(f"transposition is {transposition:g}, not a whole number of semitones")
     if transposition and not score:
         raise ValueError("notes must be at the pitch that sounds, so transposition applies only to a row with a score")
     if row["split"].casefold() not in _SPLIT_NAMES:
         raise ValueError(f"split is {row['split']!r}, not train, validation, test or unused")
-    repeats = re.sub(r"[\s,;]+", ",", row["repeats"].casefold()) or "auto"
-    if not re.fullmatch(r"auto|written|all|none|(yes|no)(,(yes|no))*", repeats):
-        raise ValueError(f"repeats is {row['repeats']!r}, not auto, written, all, none or a list such as 'yes no'")
-
+    settings = AlignSettings(
+        transposition=None if transposition is None else int(transposition), repeats=row["repeats"] or "auto"
+    )
     if score and (not notes or labels == "aligned"):
         source, notes = LabelSource.ALIGNED, None
     else:
@@ -122,14 +124,15 @@ def _track(row: dict, folder: Path, labels: str | None) -> Track:
         measures=files["measures"],
         chords=files["chords"],
         keys=files["keys"],
-        transposition=None if transposition is None else int(transposition),
-        repeats=repeats,
+        transposition=settings.transposition,
+        repeats=settings.repeats,
     )
 
 
-def _audio_parts(cell: str, folder: Path) -> list[str]:
-    several = AUDIO_SEPARATOR in cell and not os.path.exists(folder / cell)  # noqa: PTH110
-    return cell.split(AUDIO_SEPARATOR) if several else [cell]
+def _paths(cell: str, folder: Path) -> tuple[Path, ...]:
+    several = PATH_SEPARATOR in cell and not os.path.exists(folder / cell)  # noqa: PTH110
+    parts = map(str.strip, cell.split(PATH_SEPARATOR) if several else [cell])
+    return tuple(_path(part, folder) for part in parts if part)
 
 
 def _path(cell: str, folder: Path) -> Path:

@@ -9,7 +9,7 @@ from pathlib import Path
 from scoreaudio.catalog.audio_folders import files_to_play, named_files
 from scoreaudio.catalog.releases import Release, read_release
 from scoreaudio.errors import DatasetError
-from scoreaudio.track import LabelSource, Reader, Track
+from scoreaudio.track import LabelSource, Reader, Track, files_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,5 +118,4 @@ def _with_labels(track: Track, release: Release, options: RecipeOptions) -> Trac
 
 
 def _present(source: Path | Reader | None) -> Path | Reader | None:
-    files = source.files if isinstance(source, Reader) else (source,)
-    return source if all(file and file.is_file() for file in files) else None
+    return source if all(file.is_file() for file in files_of(source)) else None

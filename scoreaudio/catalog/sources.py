@@ -8,7 +8,8 @@ from typing import Any
 
 from scoreaudio.catalog.release_tracks import RecipeOptions, dataset_tracks
 from scoreaudio.errors import DatasetError, ScoreAudioError
-from scoreaudio.track import SPLITS, Reader, Track, first_id_fault, input_files
+from scoreaudio.score import read_score
+from scoreaudio.track import ANNOTATION_ROLES, SPLITS, Reader, Track, files_of, first_id_fault
 
 Source = str | os.PathLike[str] | Iterable[Track]
 
@@ -40,19 +41,24 @@ def tracks_of(source: Source, folder: Path | None, options: RecipeOptions) -> tu
     else:
         raise DatasetError(f"{source}: give a table of pairs, or a dataset's name and then its folder")
     _check(tracks)
-    return list(map(_with_absolute_paths, tracks)), warnings
+    return list(map(_portable, tracks)), warnings
 
 
-def _with_absolute_paths(track: Track) -> Track:
-    """Workers, and whoever reads the shard later, may have another working folder."""
+def _portable(track: Track) -> Track:
+    """With absolute paths, since workers and later readers may have another working folder, and no library's object."""
     changes: dict[str, Any] = {}
-    for role, files in input_files(track).items():
-        if not all(isinstance(file, Path) and file.is_absolute() and ".." not in file.parts for file in files):
-            source, absolute = getattr(track, role), tuple(map(_absolute, files))
-            if isinstance(source, Reader):
-                changes[role] = replace(source, files=absolute)
-            else:
-                changes[role] = absolute if role == "audio" else absolute[0]
+    for role in "audio", *ANNOTATION_ROLES:
+        source = getattr(track, role)
+        parts = source.files if isinstance(source, Reader) else source if isinstance(source, list | tuple) else [source]
+        if source is None or all(isinstance(p, Path) and p.is_absolute() and ".." not in p.parts for p in parts):
+            continue
+        absolute = tuple(map(_absolute, files_of(source)))
+        if isinstance(source, Reader):
+            changes[role] = replace(source, files=absolute)
+        elif role == "score" and len(absolute) < len(parts):
+            changes[role] = read_score(source)
+        else:
+            changes[role] = absolute if isinstance(source, list | tuple) else absolute[0]
     return replace(track, **changes) if changes else track
 
 

@@ -1,7 +1,8 @@
 """A score as written, and its notes for any order of bars."""
 
+import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -10,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from scoreaudio.errors import ScoreError
-from scoreaudio.records import BAR, NOTE, make_notes
+from scoreaudio.records import BAR, NOTE, SHORTEST_NOTE_S, make_notes
 from scoreaudio.score.limits import MAX_BARS, MAX_HOURS, MAX_NOTES, Unreadable, check_limit
 from scoreaudio.score.ties import join_ties
+from scoreaudio.track import repeat_rule
 
 GRACE = 1  # placed just before its main note
 ORNAMENT = 2  # a further stroke of a tremolo that is played as fast as possible: number and timing are free
 
-SHORTEST_NOTE_S = 0.03  # given to notes that a file stores without length
 _OPENING_GRACE_SHARE = 1 / 3
 
 # Seconds count through the bars as printed, with no repeat taken. Only note tables come with earlier passes.
@@ -88,6 +89,28 @@ class Score:
         starts = np.flatnonzero(np.diff(self.written_bars["movement"], prepend=-1)).tolist()
         return [range(start, stop) for start, stop in pairwise([*starts, len(self.written_bars)])]
 
+    def only(self, movements: Collection[int]) -> "Score":
+        """The score without its other movements. They count from 0."""
+        kept = np.isin(self.written_bars["movement"], list(movements))
+        bar_now, route = np.cumsum(kept) - 1, np.array(self.route)
+        notes = self.written_notes[kept[self.written_notes["bar"]]]
+        bars = self.written_bars[kept]
+        # The gaps close, so that times still run on from bar to bar.
+        gaps_s = np.cumsum(bars["start"] - np.r_[0, bars["end"][:-1]])
+        notes["bar"] = bar_now[notes["bar"]]
+        for edge in "start", "end":
+            notes[edge] -= gaps_s[notes["bar"]]
+            bars[edge] -= gaps_s
+        left_out = np.cumsum(~kept[route]).tolist()
+        repeats = (repeat.later_by(-left_out[repeat.last]) for repeat in self.repeats if kept[route[repeat.last]])
+        return Score(self.name, notes, bars, tuple(bar_now[route[kept[route]]].tolist()), tuple(repeats))
+
+    @property
+    def sha256(self) -> str:
+        """Stands in for a file's checksum where the score has no file."""
+        content = self.written_notes.tobytes(), self.written_bars.tobytes(), repr((self.route, self.repeats)).encode()
+        return hashlib.sha256(b"".join(content)).hexdigest()
+
     @cached_property
     def shortcuts(self) -> tuple[tuple[int, int], ...]:
         """Pairs (a, b): after `route[a]` a performer may go on at `route[b]`, or stop if b is `len(route)`.
@@ -105,12 +128,10 @@ class Score:
         `repeats` is "written" (all but those inside a D.C. or D.S.), "all", "none", or a list such as "yes,no" with
         an answer for each repeat, D.C. and D.S. in playing order. Those inside one that is left out need no answer.
         """
-        rule = repeats.strip().lower()
-        answers = rule.replace(",", " ").replace(";", " ").split()
-        listed = rule not in ("written", "all", "none")
-        if listed and not (answers and set(answers) <= {"yes", "no"}):
+        if not (rule := repeat_rule(repeats)):
             raise ScoreError(f"{self.name}: repeats must be written, all, none or a list like yes,no, not {repeats!r}")
 
+        answers, listed = rule.split(","), rule not in ("written", "all", "none")
         kept = np.ones(len(self.route), bool)
         asked = left_out_until = 0
         for last, resume, written in self.repeats:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from scoreaudio.records import SHORTEST_NOTE_S
 from scoreaudio.score.limits import MAX_BARS, MAX_HOURS, check_limit
-from scoreaudio.score.model import SHORTEST_NOTE_S, WRITTEN_BAR, WRITTEN_NOTE, Score
+from scoreaudio.score.model import WRITTEN_BAR, WRITTEN_NOTE, Score
 from scoreaudio.tables.notes import read_csv_notes
 
 _MADE_UP_BAR_S = 2.0

@@ -81,6 +81,7 @@ def test_labels_choose_between_score_and_notes(tmp_path, labels, expected):
         ("score,audio,start,end\na,b,9,3\n", ":2: start .* before end"),
         ("score,audio,transposition\na,b,0.5\n", ":2: transposition is 0.5"),
         ("notes,audio,transposition\na,b,2\n", ":2: notes must be at the pitch that sounds"),
+        ("score,audio,transposition\na,b,25\n", ":2: the transposition must be -24 to 24"),
         ("score,audio,repeats\na,b,twice\n", ":2: repeats is 'twice'"),
     ],
 )

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from scoreaudio.records import NOTE, fit_text
+from scoreaudio.records import NOTE, SHORTEST_NOTE_S, fit_text
 from scoreaudio.score.limits import MAX_BARS, check_limit
-from scoreaudio.score.model import SHORTEST_NOTE_S, WRITTEN_BAR, WRITTEN_NOTE, Score
+from scoreaudio.score.model import WRITTEN_BAR, WRITTEN_NOTE, Score
 from scoreaudio.score.timing import Metre, felt_metres, integrate
 
 _SLACK_QUARTERS = 1e-6
