@@ -1,0 +1,123 @@
+"""When each event of a bar comes and how long it lasts, also where the file leaves that to the length of the bar."""
+
+from collections import Counter
+from xml.etree.ElementTree import Element
+
+from scoreaudio.score.markup import dotted, first_number
+from scoreaudio.score.mei.layers import Event, Layer, note_value
+from scoreaudio.score.mei.staves import Staves
+from scoreaudio.score.mei.tuplet_spans import TupletSpans
+from scoreaudio.score.mei.tuplets import Tuplet, fills, fit_tuplets, marked_tuplets, tuplet_of
+from scoreaudio.score.notation import Bar
+from scoreaudio.score.timing import Metre
+
+_SLACK_QUARTERS = 0.03
+
+
+def time_layers(
+    layers: list[Layer], controls: list[Element], spans: TupletSpans, staves: Staves, bar: int, may_be_short: bool
+) -> None:
+    """Set each event's onset and length. A bar that `may_be_short` is as long as the layers that state their length."""
+    controls = [control for control in controls if control.tag == "tupletSpan"]
+    layers_on = Counter(layer.staff for layer in layers if layer.timed)
+    full_quarters = staves.metres[0].bar_quarters
+    unsettled: dict[Layer, list[Tuplet]] = {}
+    for layer in layers:
+        guessed = _time_as_written(
+            layer, controls, spans, staves.metre_of(layer.staff), bar, layers_on[layer.staff] == 1
+        )
+        if guessed or _open_spaces(layer):
+            unsettled[layer] = guessed
+
+    settled = [_quarters(layer) for layer in layers if layer not in unsettled] if may_be_short and unsettled else []
+    short_quarters = min(max(settled, default=0) or full_quarters, full_quarters)
+    for layer in sorted(unsettled, key=lambda layer: bool(_open_spaces(layer))):
+        if spaces := _open_spaces(layer):
+            bar_quarters = short_quarters if _quarters(layer) <= short_quarters + _SLACK_QUARTERS else full_quarters
+            share = max(bar_quarters - _quarters(layer), 0) / sum(space.scale for space in spaces)
+            for space in spaces:
+                space.quarters = share
+        elif not fills(_quarters(layer), short_quarters):
+            fit_tuplets(layer, unsettled[layer], full_quarters)
+            if short_quarters < _quarters(layer) and not fills(_quarters(layer), full_quarters):
+                fit_tuplets(layer, unsettled[layer], short_quarters)
+
+    if (
+        controls
+        and any(_quarters(layer) > full_quarters + _SLACK_QUARTERS for layer in layers)
+        and spans.lost(controls)
+    ):
+        raise ValueError("the notes of a <tupletSpan> cannot be found in one layer")
+    for layer in layers:
+        now = 0.0
+        for event in layer.events:
+            event.onset, now = now, round(now + event.length, 9)
+
+
+def note_how_full(bar: Bar, layer: Layer) -> None:
+    for event in layer.timed:
+        end, element = event.onset + event.length, event.element
+        if element.tag == "space":
+            bar.padded_quarters = max(bar.padded_quarters, end)
+        elif len(layer.timed) == 1 and element.tag == "rest" and element.get("dur") == "1":
+            bar.resting_quarters = max(bar.resting_quarters, end)
+        elif end > bar.filled_quarters:
+            bar.filled_quarters = end
+
+
+def _time_as_written(
+    layer: Layer, controls: list[Element], spans: TupletSpans, metre: Metre, bar: int, is_alone: bool
+) -> list[Tuplet]:
+    """Returns the tuplets whose ratios are guesses."""
+    other_readings = layer.carry_values(metre)
+    tuplets = []
+    for element, events in layer.brackets:
+        tuplets.append(tuplet_of(element, events))
+        tuplets[-1].scale_by(tuplets[-1].ratio)
+    for tuplet in spans.tuplets(layer, controls, bar, metre, is_alone):
+        tuplet.scale_by(tuplet.ratio)
+        tuplets.append(tuplet)
+    tuplets += marked_tuplets(layer, tuplets)
+    guessed = [tuplet for tuplet in tuplets if tuplet.count]
+    if fills(_quarters(layer), metre.bar_quarters):
+        return [] if not _open_spaces(layer) else guessed
+
+    for reading in other_readings if not _open_spaces(layer) else ():
+        pairs = list(zip(layer.timed, reading, strict=True))
+        if fills(sum(event.scale * quarters for event, quarters in pairs), metre.bar_quarters):
+            for event, quarters in pairs:
+                event.quarters = quarters
+            return []
+    return [] if _take_performed_lengths(layer, metre) else guessed
+
+
+def _take_performed_lengths(layer: Layer, metre: Metre) -> bool:
+    """Converters keep unprinted tuplets, and the lengths of spaces, only there."""
+    ticks_per_quarter = first_number(layer.defaults.get("ppq"))
+    performed = {event: length for event in layer.timed if (length := _performed(event, ticks_per_quarter))}
+    quarters = sum(performed.get(event, event.length) for event in layer.timed)
+    if not performed or quarters > max(metre.bar_quarters, _quarters(layer)) + _SLACK_QUARTERS:
+        return False
+    for event, length in performed.items():
+        event.value, event.quarters = event.value or length, event.quarters or length
+        event.scale = length / event.quarters
+    return len(performed) == len(layer.timed)
+
+
+def _performed(event: Event, ticks_per_quarter: float | None) -> float | None:
+    gestural = event.get("dur.ges") or ""
+    ticks = first_number(event.get("dur.ppq") or (gestural if gestural.endswith("p") else None))  # "12p" is MEI 3
+    if ticks and ticks_per_quarter:
+        return ticks / ticks_per_quarter
+    if gestural.isdigit():
+        return dotted(note_value(gestural), int(first_number(event.get("dots.ges")) or 0)) * event.scale
+    count, base = first_number(event.get("num")), first_number(event.get("numbase"))
+    return event.quarters * base / count if count and base else None
+
+
+def _quarters(layer: Layer) -> float:
+    return sum([event.quarters * event.scale for event in layer.timed])
+
+
+def _open_spaces(layer: Layer) -> list[Event]:
+    return [event for event in layer.timed if event.value is None]
