@@ -112,7 +112,7 @@ class _Grid:
         metres = [Metre.of(4, 4)]
         for bar in notation.bars:
             metres.append(bar.metre or metres[-1])
-        self.lengths = list(map(_length, notation.bars, metres[1:]))
+        self.lengths = list(map(bar_length, notation.bars, metres[1:]))
         self.metres = felt_metres(metres[1:])
         self.starts = [round(start, 7) for start in accumulate(self.lengths, initial=0.0)]
         splits = {self.quarters(bar, place) for bar, place, sign in notation.signs if sign.mark in _SPLITTING}
@@ -170,7 +170,7 @@ def _silent_passes(passes: tuple[int, ...]) -> int:
     return sum(1 << bit for bit in range(64) if bit + 1 not in passes)
 
 
-def _length(bar: Bar, metre: Metre) -> float:
+def bar_length(bar: Bar, metre: Metre) -> float:
     """A bar lasts as long as its longest voice, so that an over-full or short one cannot put the parts out of step."""
     full = metre.bar_quarters
     length = max(bar.filled_quarters, bar.shared_rest_quarters, min(bar.padded_quarters, full))

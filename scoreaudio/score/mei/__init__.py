@@ -11,19 +11,18 @@ from scoreaudio.score.limits import Unreadable
 from scoreaudio.score.mei.bars import BarReader
 from scoreaudio.score.mei.expansions import apply_expansions
 from scoreaudio.score.mei.staves import Staves, label_of
-from scoreaudio.score.mei.tree import Ids, normalise, refuse_if_music
+from scoreaudio.score.mei.tree import ABOUT_THE_MUSIC, Ids, normalise, refuse_if_music
 from scoreaudio.score.notation import Notation
 from scoreaudio.score.signs import JUMPS, Mark
 
 _FOLDERS = ("mei", "music", "group", "body", "mdiv")
-_ABOUT_THE_MUSIC = ("meiHead", "front", "back")  # these may quote some of it
 
 
 def read_mei(root: Element) -> Notation:
     notation = Notation()
     staves = Staves(notation.instruments)
     try:
-        ids = normalise(root, _ABOUT_THE_MUSIC)
+        ids = normalise(root)
         for parts in _movements(root):
             staves = _read_movement(parts, notation, ids, staves)
     except RecursionError:
@@ -42,7 +41,7 @@ def _movements(folder: Element) -> Iterator[list[Element]]:
     for child in folder:
         if child.tag in _FOLDERS:
             yield from _movements(child)
-        elif child.tag not in ("score", "parts", *_ABOUT_THE_MUSIC) and child.find(".//layer") is not None:
+        elif child.tag not in ("score", "parts", *ABOUT_THE_MUSIC) and child.find(".//layer") is not None:
             raise ValueError(f"music in <{child.tag}> is not supported")
         elif child.tag in ("include", "gap"):
             refuse_if_music(child)

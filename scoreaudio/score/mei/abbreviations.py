@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement
 from scoreaudio.score.limits import MAX_BARS, MAX_NOTES, check_limit
 from scoreaudio.score.markup import faults_in_bar, first_number, number
 from scoreaudio.score.mei.directions import DIRECTIONS, sign_of
-from scoreaudio.score.mei.layers import Event
+from scoreaudio.score.mei.layers import Event, Layer
 from scoreaudio.score.mei.places import names
 from scoreaudio.score.mei.spans import ReadBar
 from scoreaudio.score.printed_notes import Note
@@ -91,6 +91,12 @@ def check_written_out(mark: Element, measure: Element) -> None:
     tags = {element.tag for layer in layers for element in layer.iter()}
     if "note" not in tags or tags & {"space", "mSpace"}:
         raise ValueError("a <cpMark> whose notes are not written out is not supported")
+
+
+def repetition(sign: Event, layer: Layer, bar: int, layers_before: list[Layer]) -> Repetition:
+    before = [other for other in layers_before if other.staff == layer.staff]
+    source = before[0] if len(before) == 1 and _BARS_BACK not in sign.element.attrib else layer
+    return Repetition(sign, bar, layer.voice.number, source.voice.number)
 
 
 def repeated_notes(repetitions: list[Repetition], notes: list[Note], bars: dict[int, ReadBar]) -> list[Note]:

@@ -3,9 +3,15 @@
 from xml.etree.ElementTree import Element
 
 from scoreaudio.score.markup import faults_in_bar, first_number
-from scoreaudio.score.mei.abbreviations import Repetition, check_written_out, repeated_notes, write_out_long_signs
+from scoreaudio.score.mei.abbreviations import (
+    Repetition,
+    check_written_out,
+    repeated_notes,
+    repetition,
+    write_out_long_signs,
+)
 from scoreaudio.score.mei.directions import BAR_LINES, DIRECTIONS, sign_of, tempo_of
-from scoreaudio.score.mei.layers import BEAT_REPEATS, Context, Event, Layer, Voice
+from scoreaudio.score.mei.layers import BEAT_REPEATS, Context, Event, Layer
 from scoreaudio.score.mei.pitches import add_trill, read_head
 from scoreaudio.score.mei.places import SAME_BEAT_QUARTERS, names
 from scoreaudio.score.mei.rhythm import note_how_full, time_layers
@@ -13,7 +19,7 @@ from scoreaudio.score.mei.spans import ReadBar, Spans
 from scoreaudio.score.mei.staves import Staves, alter_of, set_key
 from scoreaudio.score.mei.tree import Ids, refuse_if_music
 from scoreaudio.score.mei.tuplet_spans import TupletSpans
-from scoreaudio.score.notation import BAR_END, Notation
+from scoreaudio.score.notation import BAR_END, Notation, bar_length
 from scoreaudio.score.signs import Mark, Sign, ending_passes
 
 _METRES = ("meterSig", "meterSigGrp")
@@ -29,8 +35,6 @@ class BarReader:
         self.measures: list[int] = []  # the printed numbers
         self.previous: Element | None = None  # the <measure> before
         self.first_note = len(notation.notes)
-        self.first_voice = max((note.voice for note in notation.notes), default=-1) + 1
-        self.voices: dict[tuple[str, str], Voice] = {}
         self.layers_before: list[Layer] = []
         self.tuplet_spans, self.spans = TupletSpans(part, ids), Spans(ids)
         self.controls: list[tuple[int, Element]] = []  # with their bars; they may point ahead
@@ -106,11 +110,11 @@ class BarReader:
             layers, controls, self.tuplet_spans, self.staves, len(self.measures) - 1, self._may_be_short(measure)
         )
         bar, metre = self.notation.bars[self.bar], self.staves.metres[0]
+        note_how_full(bar, layers, is_first_part=bar.metre is None)
         bar.metre = bar.metre or metre
         for layer in layers:
             layer.carry_octaves()
-            note_how_full(bar, layer)
-        quarters = max(bar.filled_quarters, min(bar.padded_quarters, metre.bar_quarters)) or metre.bar_quarters
+        quarters = bar_length(bar, metre)
         staff_metres = {layer.staff: self.staves.metre_of(layer.staff) for layer in layers}
         self.spans.bars[self.bar] = ReadBar(metre, staff_metres, quarters)
 
@@ -155,9 +159,11 @@ class BarReader:
         staff, position, own_controls = self.staves[name], 0, []
         for child in element:
             if child.tag == "layer":
+                if staff.notation_type.startswith(("mensural", "neume")):
+                    raise ValueError(f"a <staff> in {staff.notation_type[:20]} notation is not supported")
                 position += 1
                 layer_name = child.get("n", str(position))
-                voice = self.voices.setdefault((name, layer_name), Voice(self.first_voice + len(self.voices)))
+                voice = self.staves.voice(name, layer_name)
                 layer = Layer(name, layer_name, voice, staff.layer_defaults.get(layer_name, staff.defaults))
                 layer.collect(child, Context().within(child))
                 layers.append(layer)
@@ -220,9 +226,9 @@ class BarReader:
     def _sign_in_layer(self, event: Event, layer: Layer) -> None:
         element, staff = event.element, self.staves[layer.staff]
         if element.tag in ("mRpt", *BEAT_REPEATS):
-            before = [other.voice for other in self.layers_before if other.staff == layer.staff]
-            source = before[0] if len(before) == 1 and element.get("bars.back") is None else layer.voice
-            self.repetitions.append(Repetition(event, self.bar, layer.voice.number, source.number))
+            if self.bar == self.first_bar and not event.onset:
+                raise ValueError(f"a <{element.tag}> has nothing before it to repeat")
+            self.repetitions.append(repetition(event, layer, self.bar, self.layers_before))
         elif element.tag == "barLine":
             self._bar_line(event.onset, element.get("form"))
         elif element.tag == "keySig":

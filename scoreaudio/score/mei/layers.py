@@ -5,6 +5,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from scoreaudio.score.markup import NOTE_VALUES, dotted, first_number, number
+from scoreaudio.score.mei.staves import Voice
 from scoreaudio.score.timing import Metre
 
 BEAT_REPEATS = ("beatRpt", "halfmRpt")
@@ -58,15 +59,6 @@ class Event:
         if found is None and self.element.tag == "chord":
             return next((head.attrib[attribute] for head in self.heads if attribute in head.attrib), None)
         return found
-
-
-@dataclass
-class Voice:
-    """A layer through all its bars, and what one note hands on to the next."""
-
-    number: int
-    value: float | None = None
-    octave: str | None = None
 
 
 @dataclass(eq=False)

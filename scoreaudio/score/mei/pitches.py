@@ -30,8 +30,6 @@ class Head:
 def read_head(element: Element, event: Event, layer: Layer, bar: int, staff: Staff, shown_on: Staff) -> Head | None:
     """None if it is silent or has no pitch. Its accidental is noted for the later notes of the staff it is shown on."""
     settings = element.attrib if element is event.element else event.element.attrib | element.attrib
-    if staff.notation_type.startswith(("mensural", "neume")):
-        raise ValueError(f"the {staff.notation_type[:20]} notation of a <staffDef> is not supported")
     # A keyboard has nobody to take cues from: its small notes are played.
     is_cue = (event.context.cue or settings.get("cue") == "true") and not staff.shared
     if staff.unpitched or is_cue:

@@ -31,9 +31,9 @@ def time_layers(
 
     settled = [_quarters(layer) for layer in layers if layer not in unsettled] if may_be_short and unsettled else []
     short_quarters = min(max(settled, default=0) or full_quarters, full_quarters)
-    for layer in sorted(unsettled, key=lambda layer: bool(_open_spaces(layer))):
+    for layer in unsettled:
         if spaces := _open_spaces(layer):
-            bar_quarters = short_quarters if _quarters(layer) <= short_quarters + _SLACK_QUARTERS else full_quarters
+            bar_quarters = short_quarters if _quarters(layer) < short_quarters - _SLACK_QUARTERS else full_quarters
             share = max(bar_quarters - _quarters(layer), 0) / sum(space.scale for space in spaces)
             for space in spaces:
                 space.quarters = share
@@ -42,27 +42,41 @@ def time_layers(
             if short_quarters < _quarters(layer) and not fills(_quarters(layer), full_quarters):
                 fit_tuplets(layer, unsettled[layer], short_quarters)
 
-    if (
-        controls
-        and any(_quarters(layer) > full_quarters + _SLACK_QUARTERS for layer in layers)
-        and spans.lost(controls)
-    ):
-        raise ValueError("the notes of a <tupletSpan> cannot be found in one layer")
     for layer in layers:
+        if _quarters(layer) > full_quarters + _SLACK_QUARTERS:
+            if spans.lost(controls):
+                raise ValueError("the notes of a <tupletSpan> cannot be found in one layer")
+            _check_overfull(layer)
         now = 0.0
         for event in layer.events:
             event.onset, now = now, round(now + event.length, 9)
 
 
-def note_how_full(bar: Bar, layer: Layer) -> None:
-    for event in layer.timed:
-        end, element = event.onset + event.length, event.element
-        if element.tag == "space":
-            bar.padded_quarters = max(bar.padded_quarters, end)
-        elif len(layer.timed) == 1 and element.tag == "rest" and element.get("dur") == "1":
-            bar.resting_quarters = max(bar.resting_quarters, end)
-        elif end > bar.filled_quarters:
-            bar.filled_quarters = end
+def note_how_full(bar: Bar, layers: list[Layer], is_first_part: bool) -> None:
+    rests_end = dict.fromkeys((layer.staff for layer in layers), 0.0)
+    for layer in layers:
+        for event in layer.timed:
+            end, tag = event.onset + event.length, event.element.tag
+            if tag not in ("rest", "space"):
+                bar.filled_quarters = max(bar.filled_quarters, end)
+            elif tag == "rest" and len(layer.timed) == 1 and event.get("dur") == "1":
+                bar.resting_quarters = max(bar.resting_quarters, end)
+            else:
+                bar.padded_quarters = max(bar.padded_quarters, end)
+                rests_end[layer.staff] = max(rests_end[layer.staff], end if tag == "rest" else 0)
+    shared = min(rests_end.values(), default=0)
+    bar.shared_rest_quarters = shared if is_first_part else min(bar.shared_rest_quarters, shared)
+
+
+def _check_overfull(layer: Layer) -> None:
+    """A value from an earlier bar is a poor guess. Converters give none to hidden notes that spell out a trill."""
+    if "dur.default" in layer.defaults or any(event.get("dur") for event in layer.timed):
+        return
+    heads = [(head, event) for event in layer.timed for head in event.heads]
+    if not all(event.context.hidden or "false" in (head.get("visible"), event.get("visible")) for head, event in heads):
+        raise ValueError("no <note> of a layer has a dur, and that of the bar before does not fit")
+    if heads:
+        layer.events, layer.timed = [event for event in layer.events if not event.is_timed], []
 
 
 def _time_as_written(

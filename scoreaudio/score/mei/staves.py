@@ -1,5 +1,6 @@
 """What <scoreDef> and <staffDef> say of each staff: its instrument, key, metre, transposition and defaults."""
 
+import itertools
 import re
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
@@ -14,6 +15,15 @@ _DEFAULTS = ("dur.default", "num.default", "numbase.default", "oct.default", "oc
 
 
 @dataclass
+class Voice:
+    """A layer through all its bars, and what one note hands on to the next."""
+
+    number: int
+    value: float | None = None
+    octave: str | None = None
+
+
+@dataclass
 class Staff:
     part: int
     accidentals: Accidentals = field(default_factory=lambda: Accidentals(0))
@@ -24,6 +34,7 @@ class Staff:
     metre: Metre | None = None  # if it has its own
     defaults: dict[str, str] = field(default_factory=dict)
     layer_defaults: dict[str, dict[str, str]] = field(default_factory=dict)
+    voices: dict[str, Voice] = field(default_factory=dict)  # by layer
 
 
 class Staves:
@@ -34,11 +45,12 @@ class Staves:
         self.by_name: dict[str, Staff] = {}
         self.unnamed = Staff(-1)  # what the score says, for staves that come later
         self.metres = [Metre.of(4, 4)]  # several if they alternate, with the current one first
+        self.voice_numbers = itertools.count()
 
     def afresh(self, label: str) -> "Staves":
         """For the next score or part, in which only the metre goes on. `label` names staves that have no name."""
         staves = Staves(self.instruments, label)
-        staves.metres = self.metres
+        staves.metres, staves.voice_numbers = self.metres, self.voice_numbers
         return staves
 
     def __getitem__(self, name: str) -> Staff:
@@ -48,6 +60,12 @@ class Staves:
             staff.accidentals.key, staff.defaults = like.accidentals.key, like.defaults
             self.instruments.append(self.label)
         return self.by_name[name]
+
+    def voice(self, staff: str, layer: str) -> Voice:
+        voices = self[staff].voices
+        if layer not in voices:
+            voices[layer] = Voice(next(self.voice_numbers))
+        return voices[layer]
 
     def metre_of(self, name: str) -> Metre:
         """A staff may count the same bar in other beats, as 6/8 does against 3/4."""

@@ -1,12 +1,12 @@
 """Making the tree plain: copies written out, one reading of each variant, and no deletions or ossias."""
 
 from collections import defaultdict
-from collections.abc import Collection
 from xml.etree.ElementTree import Element
 
 from scoreaudio.score.limits import MAX_NOTES, Unreadable, check_limit
 
 XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
+ABOUT_THE_MUSIC = ("meiHead", "front", "back")  # these may quote some of it
 _VARIANTS = {"app", "rdgGrp", "choice"}
 _PREFERRED = {"lem", "corr", "reg", "expan"}
 _EDITORIAL = {"abbr", "add", "damage", "orig", "rdg", "restore", "sic", "subst", "supplied", "unclear"}
@@ -28,12 +28,10 @@ class Ids(dict[str, Element]):
         return [self.get(_name(pointer)) for pointer in element.get("plist", "").split()]
 
 
-def normalise(root: Element, left_alone: Collection[str]) -> Ids:
-    """Changes the tree in place, except for the root's children with the tags `left_alone`."""
+def normalise(root: Element) -> Ids:
+    """Changes the tree in place."""
     normaliser = _Normaliser(root)
-    for child in root:
-        if child.tag not in left_alone:
-            normaliser.clean(child)
+    normaliser.clean(root)
     return normaliser.ids
 
 
@@ -64,6 +62,8 @@ class _Normaliser:
     def clean(self, element: Element, in_words: bool = False) -> None:
         """Doing it twice does no harm, so an original is simply cleaned whenever it is copied."""
         tag = element.tag
+        if tag in ABOUT_THE_MUSIC:
+            return
         if tag == "measure":
             self.measure = element.get("n", self.measure)[:20]
         if "copyof" in element.attrib:

@@ -57,6 +57,7 @@ class TupletSpans:
             return []
         spans = {span[1:]: span for span in self._spans(layer, controls, bar, metre)}  # some files give one twice
         doubtful = [s for s in spans.values() if not (is_alone or isinstance(s.first, Event) or s.element.get("layer"))]
+        doubtful.sort(key=lambda span: span.element in self.placed)
         certain = [span for span in spans.values() if span not in doubtful]
         if not (spans or carried):
             return []

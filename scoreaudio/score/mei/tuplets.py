@@ -32,7 +32,8 @@ def tuplet_of(element: Element, events: list[Event]) -> Tuplet:
     """From a <tuplet> or a <tupletSpan>."""
     count = number(element.get("num"), "a tuplet's num", positive=True) if "num" in element.attrib else _count(events)
     if "numbase" in element.attrib:
-        return Tuplet(events, number(element.get("numbase"), "a tuplet's numbase", positive=True) / count)
+        ratio = number(element.get("numbase"), "a tuplet's numbase", positive=True) / count
+        return Tuplet(events, ratio, count if ratio >= 2 else None)  # converters write 3:8 for a triplet of eighths
     written, sounding = sum(event.length for event in events), stated_quarters(element)
     return Tuplet(events, sounding / written if sounding and written else _usual_ratio(count), count)
 
