@@ -11,7 +11,7 @@ DCML corpus, with MS3/NAME.mscx and notes/NAME.notes.tsv. Each measure is the F 
     lengths   and with their lengths
     bars      the same notes with their bar numbers
 
-A note table has no repeat signs or trills, so it is only compared as printed.
+A note table has no repeat signs or trills, so it is only compared as printed, with the first endings left out.
 """
 
 import argparse
@@ -24,8 +24,10 @@ from pathlib import Path
 import numpy as np
 
 from scoreaudio.errors import ScoreAudioError
+from scoreaudio.score.dcml import read_dcml_table
 from scoreaudio.score.formats import read_notation
 from scoreaudio.score.notation import Notation
+from scoreaudio.score.signs import JUMPS
 
 GOOD_F = 0.98
 STEPS_PER_QUARTER = 48
@@ -40,19 +42,19 @@ def twins(folder: Path) -> Iterator[tuple[Path, Path]]:
 
 
 def notation_of(path: Path) -> Notation:
-    return read_notation(path.read_bytes(), False)
+    return read_dcml_table(path) if path.suffix == ".tsv" else read_notation(path.read_bytes(), False)
 
 
-def described(path: Path) -> tuple[dict[str, Counter], float, str]:
+def described(path: Path, straight: bool) -> tuple[dict[str, Counter], float, str]:
     """The notes for each measure, the CPU time that reading took, and the order of bars."""
     started = time.process_time()
     notation = notation_of(path)
     cpu_s = time.process_time() - started
-    plain = as_printed(notation).to_score(str(path))
+    plain = as_printed(notation, straight).to_score(str(path))
     started = time.process_time()
     score = notation.to_score(str(path))
     cpu_s += time.process_time() - started
-    notes = plain.play(range(len(plain.written_bars))).notes
+    notes = plain.play(plain.bar_order("none")).notes
     pitches = notes["pitch"].tolist()
     # Odd steps, so that no usual onset lies halfway between two of them.
     onsets, ends = ((notes[edge] * STEPS_PER_QUARTER + 0.013).round().tolist() for edge in ("start", "end"))
@@ -67,10 +69,11 @@ def described(path: Path) -> tuple[dict[str, Counter], float, str]:
     return {name: Counter(rows) for name, rows in described.items()}, cpu_s, str(order)
 
 
-def as_printed(notation: Notation) -> Notation:
-    """A copy in which a quarter lasts a second."""
+def as_printed(notation: Notation, straight: bool) -> Notation:
+    """A copy in which a quarter lasts a second. Only if it is to be played `straight` does it keep its endings."""
     notes = [replace(note, trill_semitones=0, stroke_quarters=0) for note in notation.notes if note.length]
-    return replace(notation, notes=notes, tempos={(0, 0): 60}, signs=[])
+    signs = [placed for placed in notation.signs if straight and placed[2].mark not in JUMPS]
+    return replace(notation, notes=notes, tempos={(0, 0): 60}, signs=signs)
 
 
 def f_measure(ours: Counter, theirs: Counter) -> float:
@@ -89,7 +92,9 @@ def main() -> None:
     pairs = [pair for pair in twins(args.folder) if pair[0].name.endswith(args.suffix)][:: args.every]
     for path, twin in pairs:
         try:
-            (ours, our_s, our_order), (theirs, their_s, their_order) = described(path), described(twin)
+            (ours, our_s, our_order), (theirs, their_s, their_order) = (
+                described(one, twin.suffix == ".tsv") for one in (path, twin)
+            )
         except ScoreAudioError as error:
             print(f"refused: {path} or its twin: {error}")
             continue

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from scoreaudio.records import SHORTEST_NOTE_S
+from scoreaudio.score.dcml import is_dcml_table, read_dcml_table
 from scoreaudio.score.limits import MAX_BARS, MAX_HOURS, check_limit
 from scoreaudio.score.model import WRITTEN_BAR, WRITTEN_NOTE, Score
 from scoreaudio.tables.notes import read_csv_notes
@@ -15,6 +16,8 @@ _STRAGGLER_S = 0.25
 
 
 def read_note_table(path: Path) -> Score:
+    if is_dcml_table(path):
+        return read_dcml_table(path).to_score(str(path))
     rows = read_csv_notes(path)
     early_s = min(rows["start"].min(), 0)
     rows["start"] -= early_s
