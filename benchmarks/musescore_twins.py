@@ -1,6 +1,6 @@
 """Compare the notes of MuseScore files with those of their twins: MusicXML exports, or DCML's note tables.
 
-    python benchmarks/musescore_twins.py FOLDER [--every N] [--list]
+    python benchmarks/musescore_twins.py FOLDER [--suffix .mscz] [--every N] [--list]
 
 FOLDER is a copy of OpenScore's Lieder or StringQuartets, where NAME.mxl lies beside NAME.mscz or NAME.mscx, or of a
 DCML corpus, with MS3/NAME.mscx and notes/NAME.notes.tsv. Each measure is the F of two multisets of notes:
@@ -102,7 +102,7 @@ def main() -> None:
         for name, value in own.items():
             results[name].append(value)
         same_order = our_order == their_order or twin.suffix == ".tsv"
-        totals.update(our_s=our_s, their_s=their_s, other_order=not same_order, notes=ours["printed"].total())
+        totals.update(our_s=our_s, their_s=their_s, other_order=int(not same_order), notes=ours["printed"].total())
         if args.list and (min(own.values()) < GOOD_F or not same_order):
             figures = " ".join(f"{name} {value:.3f}" for name, value in own.items())
             print(figures, "same order " if same_order else "other order", path, flush=True)

@@ -60,9 +60,9 @@ def read_dcml_table(path: Path) -> Notation:
     bars = [bar for bar in bars if not np.isnan(bar.start_quarters)] or bars
     notation = Notation(instruments=[""])
     left_out = set() if table.find("mc_playthrough", "quarterbeats") else _earlier_endings(bars)
-    for index, (bar, following) in enumerate(pairwise([*bars, None])):
+    for index, bar in enumerate(bars):
         if index not in left_out:
-            _add_bar(notation, bar, following)
+            _add_bar(notation, bar, bars[index + 1] if index + 1 < len(bars) else None)
     return notation
 
 

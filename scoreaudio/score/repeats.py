@@ -43,7 +43,9 @@ class RepeatedSection:
             if not by_pass[number].goes_back:
                 break
         else:
-            if len(plan) == 1 or len(plan) != self.times:
+            # Where "1, 3" and "2, 4" take turns, the last repeat sign is there for the second pass.
+            in_turns = plan[-1] in plan[:-2] and plan[-1] is not plan[-2]
+            if len(plan) == 1 or (len(plan) != self.times and not in_turns):
                 plan.append(None)
         # Passes that no ending names, as in "play 4 times" with a first and a last ending, take the first.
         return plan[:1] * ((self.times or 0) - len(plan)) * (len(plan) > 1) + plan

@@ -108,6 +108,8 @@ class _Walk:
     def _after(self, line: int) -> int:
         """Where to go on from this bar line."""
         leaving = self.jump if self.jump and self.jump.exit == line else None
+        if leaving and leaving.with_repeats and not self._is_last_pass(line):
+            leaving = None
         into_ending = None
         for section in self.sections_by_stop.get(line, ()):
             if leaving and section.endings:
@@ -131,7 +133,9 @@ class _Walk:
             self._end_jump()
         if line in self.waiting_jumps and not self.jump and self._is_last_pass(line):
             self.jump, self.jumped_at = self.waiting_jumps.pop(line), len(self.route) - 1
-            self.passes_left.clear()
+            self.passes_left = {
+                section: left for section, left in self.passes_left.items() if section.start < line < section.stop
+            }
             return self.jump.target
         return onward
 

@@ -12,11 +12,12 @@ from scoreaudio.score.musescore.timeline import Timeline
 from scoreaudio.score.notation import Notation
 
 
-def read_musescore(text: str, version: str) -> Notation:
-    """`version` is that of the format, such as "3.02"."""
-    if not 2 <= (first_number(version) or 0) < 5:
+def read_musescore(text: str, stated_version: str) -> Notation:
+    """`stated_version` is that of the format, such as "3.02"."""
+    version = first_number(stated_version) or 0
+    if not 2 <= version < 5:
         raise Unreadable(
-            f"MuseScore's format {version[:20]!r} is not read, only versions 2 to 4; "
+            f"MuseScore's format {stated_version[:20]!r} is not read, only versions 2 to 4; "
             "open the file in MuseScore and save it again, or export MusicXML"
         )
     notation = Notation()
@@ -29,7 +30,10 @@ def read_musescore(text: str, version: str) -> Notation:
             staves = staves or define_staves(score, notation)
             if index >= len(staves):
                 raise Unreadable(f"staff {index + 1} belongs to no <Part>")
-            timelines += [Timeline(bars, score.findtext("Division")) for _ in range(len(timelines), index + 1)]
+            with faults_in_bar(bars.number(0)):
+                timelines += [
+                    Timeline(bars, score.findtext("Division"), version) for _ in staves[len(timelines) : index + 1]
+                ]
             bar = 0
         if element.find("multiMeasureRest") is not None:
             continue  # the bars that it stands for are stored as well

@@ -1,5 +1,6 @@
 """Tempo, repeat signs, endings and jumps, which count for all staves."""
 
+from bisect import bisect
 from collections import defaultdict
 from xml.etree.ElementTree import Element
 
@@ -34,6 +35,7 @@ class Directions:
     def __init__(self, notation: Notation) -> None:
         self.notation = notation
         self.markers: dict[str, set[int]] = defaultdict(set)  # the bars of each label
+        self.named: set[tuple[str, int]] = set()  # the label and bar of markers that a jump names
         self.jumps: list[tuple[int, Element]] = []
         self.in_words: list[tuple[int, float, Sign]] = []
 
@@ -60,29 +62,31 @@ class Directions:
         last_bar = len(self.notation.bars) - 1
         for volta, _, (bar, _), (stop_bar, stop_quarters) in lines:
             if volta.tag == "Volta":
-                passes = ending_passes(volta.findtext("endings") or plain_text(volta.find("beginText")))
+                listed = ending_passes(volta.findtext("endings", ""))
+                # Version 2 keeps the label's font beside its text.
+                printed = ending_passes(plain_text(volta.find("beginText/text")) or volta.findtext("beginText", ""))
+                passes = printed if set(printed) > set(listed) else listed  # playback is often spared some verses
                 self._sign(bar, 0, Sign(Mark.ENDING_START, passes=passes))
                 self._sign(min(max(stop_bar - (stop_quarters <= 0), bar), last_bar), BAR_END, Sign(Mark.ENDING_STOP))
 
     def add_jumps(self) -> None:
         """Once all staves are read. Words stand in for jumps only in a movement that has none set up for playback."""
-        check_limit(len({bar for bar, _ in self.jumps}), MAX_REPEATS, "repeats")
+        check_limit(len(self.jumps), MAX_REPEATS, "repeats")
         self.notation.movement_starts.discard(len(self.notation.bars))
-        self.named: set[tuple[str, int]] = set()
-        steered = set()
         for bar, jump in self.jumps:
             if jump.findtext("jumpTo"):
                 with faults_in_bar(self.notation.bars[bar].measure):
                     self._jump(bar, jump)
-                steered.add(self._movement(bar))
             elif sign := sign_in_words(plain_text(jump.find("text"))):
                 self.in_words.append((bar, BAR_END, sign))
         for label, mark in _USUAL_LABELS.items():
             for bar in self.markers[label]:
                 if (label, bar) not in self.named:
                     self._sign(bar, 0, Sign(mark))
+        starts = sorted(self.notation.movement_starts)
+        steered = {bisect(starts, bar) for bar, jump in self.jumps if jump.findtext("jumpTo")}
         for bar, place, sign in self.in_words:
-            if sign.mark not in JUMPS or self._movement(bar) not in steered:
+            if sign.mark not in JUMPS or bisect(starts, bar) not in steered:
                 self._sign(bar, place, sign)
 
     def _jump(self, bar: int, jump: Element) -> None:
@@ -112,9 +116,6 @@ class Directions:
         self.named.add((label, bar))
         self._sign(bar, 0, Sign(mark, f"bar {bar}"))
         return f"bar {bar}"
-
-    def _movement(self, bar: int) -> int:
-        return max((start for start in self.notation.movement_starts if start <= bar), default=0)
 
     def _tempo(self, bar: int, onset: float, tempo: Element) -> None:
         """A ritardando is left to the performer, so "a tempo" has nothing to undo."""

@@ -62,7 +62,8 @@ class Staff:
         self.is_tablature = definition.find("StaffType[@group='tablature']") is not None
         self.is_unpitched = _is_percussion(definition) or is_on(part, "Instrument/useDrumset")
         self.is_hidden = is_off(part, "show") or is_off(definition, "isStaffVisible")
-        self.muted_voices = [is_off(definition, f"playbackVoice{voice + 1}") for voice in range(VOICES)]
+        is_muted = is_on(part, "Instrument/Channel/mute")
+        self.off_in_mixer = [is_muted or is_off(definition, f"playbackVoice{voice + 1}") for voice in range(VOICES)]
         self.fifths, self.shown_at_concert, self.key_is_concert = 0, at_concert, at_concert
         self.heads: list[_Head] = []
         self.repeated_bars: dict[int, int] = {}  # from a bar with a repeat sign to the one it stands for
@@ -87,7 +88,7 @@ class Staff:
                 self.is_unpitched = is_on(element, "Instrument/useDrumset")
             elif element.tag in BAR_REPEATS:
                 count = min(max(integer(element, "subtype", 1), 1), 4)
-                first = bar + 1 - integer(measure, "measureRepeatCount", 1)
+                first = bar + 1 - max(integer(measure, "measureRepeatCount", 1), 1)
                 if first < count:
                     raise ValueError(f"<{element.tag}> has no bar to repeat")
                 self.repeated_bars |= {later: later - count for later in range(first, first + count)}
@@ -100,6 +101,7 @@ class Staff:
     def add_notes(self, lines: list[Line]) -> None:
         """Once all bars are read, since a line may be stored after notes that it covers."""
         self._apply_trills([line for line in lines if line.element.tag == "Trill"])
+        self._keep_tie_carriers()
         ottavas = [line for line in lines if line.element.tag == "Ottava" and not is_off(line.element, "play")]
         notes_of_bar = defaultdict(list)
         tied: dict[int, _Head] = {}
@@ -134,9 +136,11 @@ class Staff:
             tpc = integer(element, "tpc", 14)
             printed_tpc = integer(element, "tpc2", tpc)
             fifths = self.fifths + (printed_tpc - tpc) * self.key_is_concert
-            head = _Head((bar, onset), note, self.muted_voices[voice], pitch, printed_tpc, fifths)
+            head = _Head((bar, onset), note, False, pitch, printed_tpc, fifths)
             if len(element) > 2 or element.find("tpc") is None:
                 _read_details(element, head)
+            # Files are often saved with a printed voice switched off for proofreading, so that alone is no silence.
+            head.muted |= note.hidden and self.off_in_mixer[voice]
             note.in_chord = any(not other.muted for other in heads)
             heads.append(head)
         if heads and length:
@@ -157,6 +161,14 @@ class Staff:
         if kind[0] == "c":
             self.alternating[event.voice] = stroke
         return stroke, int(kind[0] == "c")
+
+    def _keep_tie_carriers(self) -> None:
+        """A muted double of a printed note carries its tie into another voice. As a hidden note it is merged later."""
+        carriers = {(head.place, head.stored_pitch): head for head in self.heads if head.muted and head.note.tie_start}
+        for head in self.heads if carriers else ():
+            is_printed = head.note.length and not (head.muted or head.note.hidden)
+            if is_printed and (carrier := carriers.get((head.place, head.stored_pitch))):
+                carrier.muted, carrier.note.hidden = False, True
 
     def _apply_trills(self, lines: list[Line]) -> None:
         """A trill is on its chord's top note. A line trills each chord of its voice that it covers."""

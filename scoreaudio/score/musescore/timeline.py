@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 
 from scoreaudio.score.markup import dotted, number
 from scoreaudio.score.musescore.bars import Bars
-from scoreaudio.score.musescore.values import fraction_quarters, integer, note_value_quarters, unsupported
+from scoreaudio.score.musescore.values import fraction_quarters, integer, is_on, note_value_quarters, unsupported
 
 VOICES = 4  # in a staff
 BAR_REPEATS = ("MeasureRepeat", "RepeatMeasure")
@@ -40,9 +40,10 @@ class Line(NamedTuple):
 
 
 class Timeline:
-    def __init__(self, bars: Bars, division: str | None) -> None:
+    def __init__(self, bars: Bars, division: str | None, version: float) -> None:
         self.bars = bars
         self.ticks_per_quarter = number(division or "480", "<Division>", positive=True)
+        self.marks_courtesies = version >= 4.5  # before, every time signature at a bar's end was only a warning
         self.stretch = 1.0
         self.next_signature: Element | None = None
         self.tuplet_scales: dict[str | None, float] = {}  # by id
@@ -134,7 +135,7 @@ class Timeline:
     def _time_signature(self, bar: int, measure: Element, signature: Element, onset: float) -> None:
         if not onset:
             self.stretch = self.bars.set_metre(bar, measure, signature)
-        elif signature.findtext("isCourtesy") != "1":
+        elif self.marks_courtesies and not is_on(signature, "isCourtesy"):
             self.next_signature = signature  # it stands before the bar line
 
     def _spanner(self, spanner: Element, voice: int, start: Place) -> None:
