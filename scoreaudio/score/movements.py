@@ -25,34 +25,51 @@ def find_movements(
     One begins at each of the `stated` bar lines, and where bars are counted afresh, unless that is within the reach of
     an expansion list. Those stand at the `listed` lines.
     """
-    starts = sorted({0, *stated})
+    reaches = sorted({0, *stated, *listed})
     renumbered = [
         line
         for line in _renumbered(bars, signs, new_metres)
-        if line - 1 not in stated and line + 1 not in stated and starts[bisect(starts, line) - 1] not in listed
+        if line - 1 not in stated
+        and line + 1 not in stated
+        and (line in listed or reaches[bisect(reaches, line) - 1] not in listed)
     ]
-    lines = sorted({*starts, *renumbered, len(bars)})
-    check_limit(len(lines), MAX_REPEATS, "movements")
+    lines = sorted({0, *stated, *renumbered, len(bars)})
+    check_limit(len(lines) - 1, MAX_REPEATS, "movements")
     movements: list[range] = []
     for start, stop in pairwise(lines):
-        if movements and _leads_back(signs_within(signs, range(start, stop)), signs_within(signs, movements[-1])):
+        by_signs = movements and not any(movements[-1].start <= line < stop for line in listed)
+        if by_signs and _leads_back(signs_within(signs, range(start, stop)), signs_within(signs, movements[-1])):
             start = movements.pop().start
         movements.append(range(start, stop))
     return movements
 
 
+def number_pickups(bars: np.ndarray, movements: Sequence[range]) -> None:
+    """A pickup without a number of its own has that of the movement before, but is bar 0 of its own."""
+    for movement in movements:
+        if len(movement) > 1 and bars["measure"][movement[0]] > bars["measure"][movement[1]] == 1:
+            bars["measure"][movement[0]] = 0
+
+
 def _renumbered(bars: np.ndarray, signs: Signs, new_metres: Collection[int]) -> list[int]:
     measure = bars["measure"]
     ends = {line for mark in _ENDS for line in signs[mark]}
+    changes = (np.flatnonzero(np.diff(measure)) + 1).tolist()
     lines = []
-    for line in (np.flatnonzero((measure[1:] <= 1) & (measure[:-1] > measure[1:])) + 1).tolist():
-        if measure[line : line + 2].max() > 2:
-            continue  # half of a split bar, which some programs number 0
-        before = line - 1
-        apart = before in ends or before in new_metres or (before and measure[before] == measure[before - 1])
-        unnumbered_pickup = measure[line] == 1 and bars["fill"][before] < 1 and line not in ends and apart
-        lines.append(before if unnumbered_pickup else line)
+    for line, later in zip(changes, [*measure[changes[1:]].tolist(), 2], strict=False):
+        number = int(measure[line])
+        # Some programs give the number 0 to half of a split bar or to a second ending, and count on after it.
+        if number <= 1 and number < measure[line - 1] and later <= number + 1:
+            lines.append(line - (number == 1 and _is_pickup(bars, line - 1, ends, new_metres)))
     return lines
+
+
+def _is_pickup(bars: np.ndarray, bar: int, ends: Collection[int], new_metres: Collection[int]) -> bool:
+    """Whether a bar before a new bar 1 leads up to that, and is not the last of the movement before."""
+    if not bar or bars["fill"][bar] >= 1 or bar + 1 in ends:
+        return False
+    unnumbered = bars["measure"][bar] == bars["measure"][bar - 1]
+    return bool(bar in new_metres or (bar + 1 not in new_metres and (unnumbered or bar in ends)))
 
 
 def _leads_back(own: Signs, earlier: Signs) -> bool:

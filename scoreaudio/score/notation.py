@@ -12,7 +12,7 @@ from scoreaudio.records import NOTE, fit_text
 from scoreaudio.score.harmonics import realise_harmonics
 from scoreaudio.score.limits import MAX_BARS, MAX_NOTES, Unreadable, check_limit
 from scoreaudio.score.model import WRITTEN_BAR, WRITTEN_NOTE, Score
-from scoreaudio.score.movements import find_movements, route_through
+from scoreaudio.score.movements import find_movements, number_pickups, route_through
 from scoreaudio.score.ornaments import place_graces, realise_ornaments
 from scoreaudio.score.printed_notes import Note, close_open_ties, merge_hidden_doubles
 from scoreaudio.score.repeats import Signs
@@ -74,7 +74,8 @@ class Notation:
         quarter_s = {0.0: 60 / DEFAULT_QUARTERS_PER_MINUTE}
         quarter_s |= {grid.quarters(*place): 60 / rate for place, rate in sorted(self.tempos.items()) if rate > 0}
 
-        notes = merge_hidden_doubles(realise_harmonics(sorted(self.notes, key=lambda note: note.onset)))
+        notes = sorted(self.notes, key=lambda note: note.onset)
+        notes = merge_hidden_doubles(realise_harmonics(notes, self.instruments, lambda bar: self.bars[bar].measure))
         close_open_ties(notes, {grid.edges[line] for mark in (Mark.REPEAT_END, *JUMPS) for line in signs[mark]})
         notes = realise_ornaments(notes, quarter_s)
 
@@ -87,6 +88,7 @@ class Notation:
         new_metres = {grid.line(bar) for bar in range(1, len(self.bars)) if grid.metres[bar] != grid.metres[bar - 1]}
         expansions = {grid.line(bar): sections for bar, sections in self.expansions.items()}
         movements = find_movements(bars, signs, set(map(grid.line, self.movement_starts)), expansions, new_metres)
+        number_pickups(bars, movements)
         bars["movement"] = np.repeat(np.arange(len(movements)), list(map(len, movements)))
 
         written = np.zeros(len(notes), WRITTEN_NOTE)

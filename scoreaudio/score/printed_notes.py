@@ -44,7 +44,7 @@ def merge_hidden_doubles(notes: list[Note]) -> list[Note]:
     kept = []
     for note in notes:
         twin = printed.get((note.part, note.pitch, note.onset)) if note.hidden and note.length else None
-        if twin:
+        if twin and twin.passes in ((), note.passes):
             twin.length = max(twin.length, note.length)
             twin.tie_start |= note.tie_start
             twin.tie_stop |= note.tie_stop

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 import mido
 from small_scores import (
+    attributes,
     back,
     direction,
     form_as_kern,
@@ -87,13 +88,9 @@ def right_notes(text):
     return sorted(rows)
 
 
-def _attributes(content):
-    return f"<attributes>{content}</attributes>"
-
-
 def _transpose(chromatic, octaves=0, staff=""):
     steps = f"<diatonic>{round(chromatic * 7 / 12)}</diatonic><chromatic>{chromatic}</chromatic>"
-    return _attributes(f"<transpose {staff}>{steps}<octave-change>{octaves}</octave-change></transpose>")
+    return attributes(f"<transpose {staff}>{steps}<octave-change>{octaves}</octave-change></transpose>")
 
 
 def _ornament(content, value=""):
@@ -110,7 +107,7 @@ def _ending(number, bar, repeat=""):
 _BACK = '<repeat direction="backward"/>'
 _V1, _V2 = "{<voice>1</voice>}", "{<voice>2</voice>}"
 _HIDDEN = '{print-object="no"|<voice>2</voice>}'
-_TENOR_CLEF = _attributes("<clef><sign>G</sign><line>2</line><clef-octave-change>-1</clef-octave-change></clef>")
+_TENOR_CLEF = attributes("<clef><sign>G</sign><line>2</line><clef-octave-change>-1</clef-octave-change></clef>")
 _DRUM = "<note><unpitched><display-step>C</display-step><display-octave>5</display-octave></unpitched>"
 _TRIPLET = "{<type>eighth</type><time-modification><actual-notes>3</actual-notes><normal-notes>2</normal-notes></time-modification>}"  # noqa: E501
 
@@ -171,7 +168,7 @@ MUSICXML = {
     "octave clef given twice": (musicxml([f"{_TENOR_CLEF}{_transpose(0, -1)} C4:4"], software="Sibelius 8"), "60@0-4"),
     "8va sign": (musicxml([direction('<octave-shift type="down" size="8"/>') + " C6:4"]), "84@0-4"),
     "unpitched percussion": (musicxml([f"{_DRUM}<duration>240</duration></note> C4:2"]), "60@2-4"),
-    "percussion clef": (musicxml([_attributes("<clef><sign>percussion</sign></clef>") + " C5:4"], ["C4:4"]), "60@0-4"),
+    "percussion clef": (musicxml([attributes("<clef><sign>percussion</sign></clef>") + " C5:4"], ["C4:4"]), "60@0-4"),
     "cue notes": (musicxml(["E5:2{<cue/>} C4:2"]), "60@2-4"),
     "small notes": (musicxml(['E5:2{<type size="cue">half</type>} C4:2']), "76@0-2 60@2-4"),
     "small notes written as cues": (musicxml(["E5:2{<cue/>} C4:2"], software="MuseScore 2.3.2"), "76@0-2 60@2-4"),
@@ -268,7 +265,7 @@ MUSICXML = {
     ),
     "repeat-the-bar sign": (
         musicxml(
-            ["C4:4", _attributes('<measure-style><measure-repeat type="start">1</measure-repeat></measure-style>')]
+            ["C4:4", attributes('<measure-style><measure-repeat type="start">1</measure-repeat></measure-style>')]
         ),
         "60@0-4 60@4-8",
     ),

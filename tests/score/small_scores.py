@@ -38,18 +38,26 @@ def words(text, sound=""):
     return direction(f"<words>{text}</words>", sound)
 
 
-def musicxml(*parts, metre="4/4", first=1, software="", fifths=0):
-    """Each part is a list of bars."""
+def attributes(content):
+    return f"<attributes>{content}</attributes>"
+
+
+def musicxml(*parts, metre="4/4", first=1, software="", fifths=0, names=None, numbers=None):
+    """Each part is a list of bars. They are counted from `first`, unless `numbers` has a label for each."""
+    names = names or [f"Part {n}" for n in range(len(parts))]
+    numbers = numbers or range(first, first + max(map(len, parts)))
     beats, unit = metre.split("/")
     opening = (
         f"<attributes><divisions>{DIVISIONS}</divisions><key><fifths>{fifths}</fifths></key>"
         f"<time><beats>{beats}</beats><beat-type>{unit}</beat-type></time></attributes>"
     )
-    listed = "".join(f'<score-part id="P{n}"><part-name>Part {n}</part-name></score-part>' for n in range(len(parts)))
+    listed = "".join(
+        f'<score-part id="P{n}"><part-name>{name}</part-name></score-part>' for n, name in enumerate(names)
+    )
     bodies = "".join(
         f'<part id="P{n}">'
         + "".join(
-            f'<measure number="{first + k}">{opening * (k == 0)}{_NOTE.sub(_xml_note, bar)}</measure>'
+            f'<measure number="{numbers[k]}">{opening * (k == 0)}{_NOTE.sub(_xml_note, bar)}</measure>'
             for k, bar in enumerate(bars)
         )
         + "</part>"
