@@ -24,6 +24,7 @@ import scoreaudio
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "score"))
 from score_cases import all_cases
+from test_midi_files import sequenced_cases
 
 OUR_CHOICES = ("trill", "tremolo", "hidden", "twice", "written as cues", "without a", "no length", "second movement")
 ABOUT_TEMPO = ("tempo", "metronome")
@@ -70,7 +71,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     results = defaultdict(lambda: defaultdict(list))
     with tempfile.TemporaryDirectory() as folder:
-        for name, suffix, content, right in all_cases():
+        for name, suffix, content, right in [*all_cases(), *sequenced_cases()]:
             is_midi = suffix == ".mid"
             if any(word in name for word in OUR_CHOICES + (() if is_midi else ABOUT_TEMPO)):
                 continue

@@ -4,6 +4,7 @@ from scoreaudio.errors import ScoreError
 
 MAX_BYTES = 256 * 2**20  # also for the unpacked score in an .mxl
 MAX_MIDI_BYTES = 8 * 2**20
+MAX_MUSIC21_BYTES = 16 * 2**20  # in the formats that music21 parses
 MAX_NOTES = 1_000_000  # with every repeat played
 MAX_BARS = 100_000  # likewise
 MAX_PASSES = 100  # through one repeat

@@ -4,6 +4,7 @@ A track is written as "tick:bytes", in hexadecimal with dots between bytes. A qu
 """
 
 import random
+import re
 import struct
 
 import numpy as np
@@ -159,6 +160,13 @@ PEDALLED = {
     "reset of controllers lifts it": ("100:80.3c.00 200:b0.79.00", "60@0-200"),
     "a bend under the pedal comes too late": (f"50:80.3c.00 60:{UP}", "60@0-300"),
 }
+
+
+def sequenced_cases():
+    """For the benchmark of other libraries, in the form of `score_cases.all_cases`."""
+    for name, (tracks, right) in CASES.items():
+        notes = [map(int, re.split("[@-]", word)) for word in right.split()]
+        yield name, ".mid", smf(*tracks), sorted([start / 200, pitch, end / 200] for pitch, start, end in notes)
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -23,8 +23,6 @@ def read_midi(path: Path, pedal: bool = False) -> Score:
     sequence = Sequence.of(file)
     ports = play(sequence.messages)
     strokes = sounding(_strokes(sequence, ports), ports, pedal, sequence.last_tick)
-    if not len(strokes):
-        raise Unreadable("it holds no pitched notes")
 
     quarters_per_tick, quarter_s = _clock(file.division, sequence.quarter_s)
     quarters = integrate(quarters_per_tick, np.stack([strokes["press"], strokes["release"]]))

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from scoreaudio.records import NOTE, SHORTEST_NOTE_S, fit_text
-from scoreaudio.score.limits import MAX_BARS, check_limit
+from scoreaudio.score.limits import MAX_BARS, Unreadable, check_limit
 from scoreaudio.score.model import WRITTEN_BAR, WRITTEN_NOTE, Score
 from scoreaudio.score.timing import Metre, felt_metres, integrate
 
@@ -26,6 +26,8 @@ def in_bars(
 
     `instruments` are by track and channel. `metres` and `quarter_s` hold from each quarter on, in rising order.
     """
+    if not len(strokes):
+        raise Unreadable("it holds no pitched notes")
     edges, full_quarters, beat_quarters = _bar_lines(metres, quarters[0, -1], quarters[1].max())
     bars = np.zeros(len(edges) - 1, WRITTEN_BAR)
     edges_s = integrate(quarter_s, edges)
