@@ -274,20 +274,16 @@ class _Reader:
 
     def _chord(self, field: str, spine: Spine) -> float | None:
         """Adds the notes and gives the time that they take: 0 for grace notes."""
-        texts = field.split()
-        tokens = [_token(text) for text in texts]
-        grace = any(token.grace for token in tokens)
-        quarters = next((token.quarters for token in tokens if token.quarters), None)
+        tokens, grace, quarters, stroke_quarters = _tokens(field)
         if quarters is None and not grace:
             if any(token.pitch is not None for token in tokens):
                 raise ValueError(f"the note {field[:20]!r} has no duration")
             return None
-        stroke_quarters = max(token.stroke_quarters for token in tokens)
         alternation = 0
         if "@@" in field:
             alternation, spine.alternating = 1 + spine.alternating, not spine.alternating
         heard = not (spine.unpitched or spine.is_silent)
-        for index, (text, token) in enumerate(zip(texts, tokens, strict=True)):
+        for index, (text, token) in enumerate(zip(field.split(), tokens, strict=True)):
             if token.pitch is not None and heard:
                 length = 0 if grace else token.quarters or quarters or 0
                 note = Note(len(self.notation.bars) - 1, self.now, length, token.pitch, spine.staff, spine.voice)
@@ -327,6 +323,15 @@ def _named_endings(signs: list[tuple[int, float, Sign]]) -> list[tuple[int, floa
 def _quarters(per_whole: str, wholes: str | None) -> float:
     """Of a duration such as 4, 3%2 (two thirds of a whole note) or 00 (a long)."""
     return 4 * (int(wholes or 1) or 1) / int(per_whole) if int(per_whole) else 4 * 2 ** len(per_whole)
+
+
+@lru_cache(maxsize=4096)
+def _tokens(field: str) -> tuple[tuple[_Token, ...], bool, float | None, float]:
+    """A chord's notes, whether they are grace notes, and its length and that of its strokes in quarters."""
+    tokens = tuple(map(_token, field.split()))
+    quarters = next((token.quarters for token in tokens if token.quarters), None)
+    stroke_quarters = max((token.stroke_quarters for token in tokens), default=0)
+    return tokens, any(token.grace for token in tokens), quarters, stroke_quarters
 
 
 @lru_cache(maxsize=4096)

@@ -69,7 +69,9 @@ def _is_pickup(bars: np.ndarray, bar: int, ends: Collection[int], new_metres: Co
     if not bar or bars["fill"][bar] >= 1 or bar + 1 in ends:
         return False
     unnumbered = bars["measure"][bar] == bars["measure"][bar - 1]
-    return bool(bar in new_metres or (bar + 1 not in new_metres and (unnumbered or bar in ends)))
+    if bar in new_metres or (unnumbered and bars["fill"][bar - 1] >= 1):
+        return True
+    return bar + 1 not in new_metres and bool(unnumbered or bar in ends)
 
 
 def _leads_back(own: Signs, earlier: Signs) -> bool:

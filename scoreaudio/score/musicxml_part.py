@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from operator import itemgetter
 from xml.etree.ElementTree import Element
 
 from scoreaudio.score.markup import NOTE_VALUES, dotted, first_number, number
@@ -109,7 +110,7 @@ class Part:
                 if tag == "attributes" and (divisions := element.findtext("divisions")):
                     self.divisions = number(divisions, "divisions", positive=True)
                 timed.append((now, 0.0, now, element))
-        return sorted(timed, key=lambda entry: entry[0])
+        return sorted(timed, key=itemgetter(0))
 
     def _quarters(self, element: Element) -> float:
         return number(element.findtext("duration"), f"the duration of a {element.tag}", signed=True) / self.divisions
@@ -169,7 +170,7 @@ class Part:
         for notations in element.findall("notations"):
             ties += notations.findall("tied")
             for technical in notations.findall("technical"):
-                for role in technical.iterfind("harmonic/*"):
+                for role in technical.iter():
                     note.harmonic = _HARMONICS.get(role.tag, note.harmonic)
             for ornaments in notations.findall("ornaments"):
                 self._tremolo(note, element, ornaments.find("tremolo"))
@@ -217,7 +218,7 @@ def _looks_like_bar_rest(rest: Element, measure: Element) -> bool:
     voice = rest.findtext("voice")
     if rest.findtext("type", "whole") != "whole":
         return False
-    return sum(note.findtext("voice") == voice for note in measure.iterfind("note")) == 1
+    return sum(note.findtext("voice") == voice for note in measure.findall("note")) == 1
 
 
 def _printed_value(note: Element) -> tuple[float | None, int]:

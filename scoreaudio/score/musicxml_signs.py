@@ -1,6 +1,8 @@
 """The bar lines and directions of a MusicXML part: repeats, jumps and tempos."""
 
 import math
+from functools import lru_cache
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from scoreaudio.score.general_midi import PROGRAM_NAMES, program_of
@@ -18,6 +20,15 @@ _SOUND_MARKS = {
     "coda": Mark.CODA,
     "forward-repeat": Mark.REPEAT_START,
 }
+_sign_in_words = lru_cache(maxsize=1024)(sign_in_words)  # scores say the same few things over and over
+
+
+class _Tempo(NamedTuple):
+    bar: int
+    place: float
+    offset_quarters: float
+    quarters_per_minute: float
+    for_playback: bool
 
 
 class PartSigns:
@@ -26,7 +37,7 @@ class PartSigns:
         self.bar = 0
         self.first_jump_bar = math.inf  # of a D.C. or D.S.
         self.repeats_after_jump = False  # whether a repeat has asked to be played again after a D.C. or D.S.
-        self.tempos: list[tuple[int, float, float, bool]] = []  # bar, place, quarters a minute, and if for playback
+        self.tempos: list[_Tempo] = []
 
     def read_barline(self, barline: Element, bar: int, place: float) -> None:
         self.bar = bar
@@ -56,15 +67,15 @@ class PartSigns:
         sound = next(direction.iter("sound"), Element("sound"))
         stated = first_number(sound.get("tempo"))
         if rate := stated or next(filter(None, map(_metronome_rate, direction.iter("metronome"))), None):
-            self.tempos.append((bar, place + _offset(direction, sound) / divisions, rate, bool(stated)))
+            self.tempos.append(_Tempo(bar, place, _offset(direction, sound) / divisions, rate, bool(stated)))
         if passes := listed_passes(sound):
             _check_passes(sound, passes)
 
-        shown = direction.findall("direction-type/*")
+        shown = [element for kind in direction.findall("direction-type") for element in kind]
         if any(element.tag == "scordatura" for element in shown) and not self._is_guitar():
             raise ValueError("<scordatura> is not supported: the notes may be written as fingered, not as they sound")
         texts = [element.text or "" if element.tag == "words" else _symbol(element) for element in shown]
-        printed = next(filter(None, map(sign_in_words, [" ".join(texts), *texts])), None) if any(texts) else None
+        printed = next(filter(None, map(_sign_in_words, [" ".join(texts), *texts])), None) if any(texts) else None
         heard = [(mark, name) for key, mark in _SOUND_MARKS.items() if (name := sound.get(key, "no")) != "no"]
         for mark, name in heard:
             until = printed.until if printed and mark in JUMPS else None
@@ -81,13 +92,14 @@ class PartSigns:
 
     def place_tempos(self, bar_quarters: dict[int, float]) -> None:
         """An offset may carry a tempo over bar lines, so this waits until the lengths of the bars are known."""
-        for bar, place, rate, stated in self.tempos:
+        for bar, written_place, offset, rate, for_playback in self.tempos:
+            place = written_place + offset
             while place < 0 and bar - 1 in bar_quarters:
                 bar, place = bar - 1, place + bar_quarters[bar - 1]
-            while place > bar_quarters[bar] and bar + 1 in bar_quarters:
+            while offset > 0 and place > bar_quarters[bar] and bar + 1 in bar_quarters:
                 bar, place = bar + 1, place - bar_quarters[bar]
             at = bar, max(0.0, round(place, 9))
-            if stated or at not in self.notation.tempos:
+            if for_playback or at not in self.notation.tempos:
                 self.notation.tempos[at] = rate
 
     def _sign(self, place: float, sign: Sign) -> None:

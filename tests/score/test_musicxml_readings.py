@@ -106,6 +106,7 @@ CASES = {
         musicxml(["C4:2 D4:2", slower('<offset sound="yes">-240</offset>') + " E4:4"]),
         "60@0-2 62@2-6 64@6-14",
     ),
+    "tempo after a spare rest": (musicxml([f"C4:4 r:1 {slower()}", "D4:4"], ["C3:4", "r:4"]), "60@0-4 48@0-4 62@4-12"),
     "offset to before the beginning": (musicxml([slower('<offset sound="yes">-240</offset>') + " C4:4"]), "60@0-8"),
     "first and third time only": (
         musicxml([f"C4:2{only('1, 3')} D4:2 {THRICE}"]),

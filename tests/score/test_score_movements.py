@@ -45,11 +45,21 @@ def test_a_repeat_goes_back_to_its_movements_pickup(label, before, opening):
         (["C4:1", "C4:4", "C4:3", "C4:4", "C4:4"], [0, 1, 2, 1, 2], [[0, 1, 2], [1, 2]]),
         (["C4:4", f"C4:3 {AGAIN}", f"C4:1 {FINAL}", "C4:4"], [1, 2, "X1", 1], [[1, 2, 2], [1]]),
         (["C4:4", f"C4:4 {AGAIN}", "C4:3", f"{THREE_FOUR} C4:3", "C4:3", "C4:3"], [1, 2, 3, 1, 2, 3], [[1, 2, 3]] * 2),
+        (["C4:4", "C4:4", "C4:1", f"{THREE_FOUR} C4:3", "C4:3", "C4:3"], [1, 2, "X", 1, 2, 3], [[1, 2], [0, 1, 2, 3]]),
         ([f"C4:3 {AGAIN}", "C4:1", "C4:4"], [1, 0, 2], [[1, 0, 2]]),
         (["C4:4", f"C4:4 {AGAIN}", "C4:4"], [1, 2, 0], [[1, 2, 0]]),
         (["C4:4"] * 4, [1, 2, 1, 3], [[1, 2, 1, 3]]),
     ],
-    ids=["pickup as bar 1", "short last bar", "split last bar", "new metre", "half as 0", "ending as 0", "stray 1"],
+    ids=[
+        "pickup as bar 1",
+        "short last bar",
+        "split last bar",
+        "new metre",
+        "metre after the pickup",
+        "half as 0",
+        "ending as 0",
+        "stray 1",
+    ],
 )
 def test_where_movements_begin(bars, numbers, movements):
     assert numbers_by_movement(musicxml(bars, numbers=numbers)) == movements
