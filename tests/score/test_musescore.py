@@ -118,7 +118,7 @@ NOTES = {
         mscx([f"60:2{{{HALVED}<Tremolo><subtype>c8</subtype></Tremolo>}} 67:2{{{HALVED}}} 62:2"]),
         "60@0-0.5 67@0.5-1 60@1-1.5 67@1.5-2 62@2-4",
     ),
-    "a harmonic": (mscx(["55+60{<head>diamond</head>}:1"]), "79@0-4"),
+    "a harmonic": (mscx(["55+60{<head>diamond</head>}:1"], parts=part("Violin")), "79@0-4"),
     "a repeated bar": (
         mscx(["60:2 62:2", "<RepeatMeasure/>", "<RepeatMeasure/>"]),
         "60@0-2 62@2-4 60@4-6 62@6-8 60@8-10 62@10-12",
