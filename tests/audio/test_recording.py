@@ -12,6 +12,8 @@ from scoreaudio.audio import Recording, open_recording, probe_duration_s
 from scoreaudio.audio import recording as audio
 from scoreaudio.errors import AudioError
 
+pytestmark = pytest.mark.filterwarnings("error::av.error.UnusedOptionWarning", "error:.*cctx:DeprecationWarning")
+
 RATE = 22050
 
 
