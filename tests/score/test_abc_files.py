@@ -63,6 +63,7 @@ FORMS = {
     "A :| B :|": "AABB",
     "A || B :|": "ABB",
     "|: A || B :|": "ABAB",
+    "|: A || B [|]:|": "ABAB",
     "|:: A ::| B": "AAAB",
     "|: A |1 B :|2 C || D": "ABACD",
     "A [1 B | C :| [2 D |] E |1 F :|2 G |]": "ABCADEFEG",

@@ -93,6 +93,12 @@ def test_late_parts_and_a_tempo_on_the_score():
     assert played(score, "start", "pitch", "measure") == [(0, 60, 1), (2, 62, 2), (2, 64, 2), (6, 65, 3)]
 
 
+def test_a_repeat_closes_the_whole_bar_even_if_its_staff_stops_short():
+    short = part("E4", quarters=1)
+    measures(short)[0].rightBarline = bar.Repeat("end")
+    assert played(stream.Score([part("C4"), short]), "start", "pitch") == [(0, 60), (0, 64), (2, 60), (2, 64)]
+
+
 def test_octave_lines_and_ornaments():
     music = part("C4", "D4", "E4", "F4", quarters=1)
     first, _, third, fourth = music[note.Note]

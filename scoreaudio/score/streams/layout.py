@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from music21 import bar as bar_lines
 from music21 import base, harmony, meter, note, stream
 
-from scoreaudio.score.notation import Bar, Notation
+from scoreaudio.score.notation import BAR_END, Bar, Notation
 from scoreaudio.score.timing import Metre
 
 _SLACK_QUARTERS = 1e-6
@@ -42,7 +42,11 @@ def lay_out(music: stream.Stream) -> tuple[Notation, list[Staff]]:
     for staff in staves:
         if staff in in_step:  # even if an over-full bar has put its offsets out
             for bar, (_, measure) in enumerate(staff.measures, len(notation.bars) - len(model)):
-                own = [Placed(bar, *entry) for entry in _inside(measure, 0.0)]
+                closing = measure.rightBarline  # it lies where this staff's notes stop, which may be early
+                own = [
+                    Placed(bar, BAR_END if each is closing else at, voice, each)
+                    for at, voice, each in _inside(measure, 0)
+                ]
                 _measure_up(notation.bars[bar], own, first=staff is in_step[0])
                 staff.elements += own
                 staff.bars[id(measure)] = bar
