@@ -44,10 +44,9 @@ def main() -> None:
                 for name in song.id, "overall":
                     histograms[name][i].add(activations, song.read("pitch_class"))
     rows = [
-        (name, ours.metrics().f_measure, chroma.metrics(chroma.best_threshold()).f_measure, chroma.best_threshold())
-        for name, (ours, chroma) in histograms.items()
+        (name, ours.metrics().f_measure, chroma.curves()[2][1:].max()) for name, (ours, chroma) in histograms.items()
     ]
-    print(lined_up(("song", "F at 0.5", "CQT chroma's best F", "its threshold"), rows))
+    print(lined_up(("song", "F at 0.5", "CQT chroma's best F"), rows))
     print(f"`scoreaudio train` took {seconds:.1f} s of the {60 * args.minutes:.0f} s allowed")
     sys.exit(0 if all(row[1] > row[2] for row in rows) and seconds <= 60 * args.minutes else "the target is missed")
 

@@ -17,7 +17,7 @@ from typing import Any, cast
 
 from threadpoolctl import threadpool_limits
 
-from scoreaudio.building.interrupts import children_deaf_to_ctrl_c
+from scoreaudio.building.interrupts import children_deaf_to_ctrl_c, interrupts_kept
 from scoreaudio.building.job import Job
 from scoreaudio.building.one_track import Failure, Staged, stage_track
 from scoreaudio.building.summary import duration_text
@@ -46,31 +46,9 @@ def run_locally(jobs: Sequence[Job], staging: Path, processes: int) -> Results:
             yield from _run_in_processes(jobs, staging, processes)
         else:
             for job in jobs:
-                with _interrupts_kept():
+                with interrupts_kept():
                     result = stage_track(job, staging)
                 yield job, result
-
-
-@contextmanager
-def _interrupts_kept() -> Iterator[None]:
-    """Raise a Ctrl-C again that was lost in the block, as it is when it strikes one of h5py's callbacks."""
-    usual = signal.default_int_handler
-    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is not usual:
-        yield
-        return
-    pressed = []
-
-    def interrupt(number: int, _frame: object) -> None:
-        pressed.append(number)
-        raise KeyboardInterrupt
-
-    signal.signal(signal.SIGINT, interrupt)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, usual)
-    if pressed:
-        raise KeyboardInterrupt
 
 
 def _run_in_processes(jobs: Sequence[Job], staging: Path, processes: int) -> Results:

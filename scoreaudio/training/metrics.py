@@ -36,9 +36,9 @@ class ActivationHistogram:
         self.frames += len(labels)
         return self
 
-    def metrics(self, threshold: float = 0.5) -> Metrics:
-        precision, recall, f_measure = self._curves()
-        above = int(threshold * _LEVELS) + 1
+    def metrics(self) -> Metrics:
+        precision, recall, f_measure = self.curves()
+        above = _LEVELS // 2 + 1  # the first level above 0.5
         return Metrics(
             frames=self.frames,
             precision=float(precision[above]),
@@ -48,10 +48,7 @@ class ActivationHistogram:
             average_precision=float(np.sum(precision * self.counts[1]) / max(1, self.counts[1].sum())),
         )
 
-    def best_threshold(self) -> float:
-        return int(np.argmax(self._curves()[2][1:])) / _LEVELS
-
-    def _curves(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def curves(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Precision, recall and F for each lowest level that counts as active."""
         false, true = np.cumsum(self.counts[:, ::-1], axis=1)[:, ::-1]
         found, wanted = true + false, true[0]

@@ -11,12 +11,12 @@ from scoreaudio.training.schedule import Progress
 def test_measures_of_a_small_example():
     activations = np.array([[0.9, 0.6, 0.0], [0.5, 0.1, 0.0], [0.0, 0.0, 0.2]])
     labels = np.array([[1, 0, 0], [1, 1, 0], [0, 0, 0]])
-    tally = ActivationHistogram().add(activations[:1], labels[:1]).add(activations[1:], labels[1:])
-    measures = tally.metrics()
+    histogram = ActivationHistogram().add(activations[:1], labels[:1]).add(activations[1:], labels[1:])
+    measures = histogram.metrics()
     assert (measures.precision, measures.recall, measures.f_measure) == pytest.approx((1 / 2, 1 / 3, 2 / 5))
     assert measures.cosine_similarity == pytest.approx((0.9 / 1.17**0.5 + 0.6 / 0.52**0.5 + 0) / 3)
     assert measures.average_precision == pytest.approx((1 + 2 / 3 + 3 / 5) / 3)
-    assert tally.metrics(tally.best_threshold()).f_measure == pytest.approx(6 / 8)
+    assert histogram.curves()[2].max() == pytest.approx(6 / 8)
 
 
 def test_average_precision_equals_scikit_learns():
