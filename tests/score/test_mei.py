@@ -144,6 +144,11 @@ OMITTED_VALUES = {
         score(bar("c4:4{dur.ges='2p'} d4:2{dur.ges='4p'}", "e4:2{dur.ges='16p'}"), staves=("ppq='3'", "ppq='8'")),
         "60@0-2/3 62@2/3-2 64@0-2",
     ),
+    "a beat instead of a space": (
+        score(bar(staff("e4:2", "c4:8 d{tstamp='2'}", "g3:8{tstamp.ges='3p'}")), more="ppq='2'"),
+        "64@0-2 60@0-.5 62@1-1.5 55@1.5-2",
+    ),
+    "an upbeat's beat is no gap": (score(bar("c4:4{tstamp='2'}"), bar("d4:2")), "60@0-1 62@1-3"),
     "ticks do not overrule a full bar": (score(bar("c4:4{dur.ppq='1'} d4:4"), more="ppq='2'"), "60@0-1 62@1-2"),
 }
 
@@ -200,6 +205,10 @@ TUPLETS = {
             )
         ),
         TRIPLET + even([67, 67], 1, 2) + even([57, 57], 0, 1) + even(CDE, 1, 2),
+    ),
+    "beats, for two layers": (
+        score(bar(staff("c4:8 d e f:4", "g3:8 a:4 b"), controls=span("tstamp='1' tstamp2='1.667'"))),
+        TRIPLET + "65@1-2 55@0-1/3 57@1/3-1 59@1-2",
     ),
     "beats after a space": (score(bar("_ c4:8 d e", controls=span("tstamp='2' tstamp2='2.667'"))), even(CDE, 1, 2)),
     "an id and a beat": (
@@ -373,6 +382,10 @@ PITCHES = {
         ),
         "63@0-1 71@1-2 51@0-2",
     ),
+    "listed key by place on the staff": (
+        score(bar("<keySig><keyAccid loc='2' accid='f'/></keySig> b2:4 g"), staves=("clef.shape='F' clef.line='4'",)),
+        "46@0-1 43@1-2",
+    ),
     "mixed key of MEI 3": (score(bar("b4:4 c"), more="key.sig='mixed' key.sig.mixed='b4f c5s'"), "70@0-1 61@1-2"),
     "a definition inside the bar": (
         score(bar(f"<staff n='1'><staffDef keysig='1f'/>{layer('b4:2')}</staff>")),
@@ -384,6 +397,10 @@ PITCHES = {
     ),
     "sounding pitch given as well": (score(bar("d4:2{pname.ges='c'}"), staves=("trans.semi='-2'",)), "60@0-2"),
     "harmonic": (score(bar("<chord dur='2'> g3 c4{head.shape='diamond'} </chord>")), "79@0-2"),
+    "8va sign of MEI 2": (
+        score(bar("c4:2", controls="<octave dis='8' dis.place='above' tstamp='1' dur='1m+1'/>"), bar("d4:4 e")),
+        "72@0-2 74@2-3 64@3-4",
+    ),
     "coll' ottava": (
         score(bar("c3:4 d", controls="<octave coll='coll' dis='8' dis.place='below' tstamp='1' dur='4'/>")),
         "48@0-1 36@0-1 50@1-2",
@@ -500,7 +517,7 @@ REFUSED = {
     "<novelty>": in_bar_7("c4:2", controls=f"<novelty>{staff('d4:2')}</novelty>"),
     "<cpMark>": in_bar_7("<mSpace/>", controls="<cpMark tstamp='1' tstamp2='2' origin.tstamp='-1m+1'/>"),
     "'1qs' of an <accid>": in_bar_7("c4:2{accid='1qs'}"),
-    "<keyAccid>": in_bar_7("<keySig><keyAccid loc='3' accid='f'/></keySig> c4:2"),
+    "<keyAccid>": in_bar_7("<keySig><keyAccid x='3' y='1' accid='f'/></keySig> c4:2"),
     "<tupletSpan>": in_bar_7("c4:4 d e", controls=span("startid='#lost' endid='#gone'")),
     "<beam> copies 'other.mei#x'": in_bar_7("<beam copyof='other.mei#x'/>"),
     "<note> is one of some elements that copy": in_bar_7(

@@ -16,12 +16,13 @@ from scoreaudio.score.mei.pitches import add_trill, read_head
 from scoreaudio.score.mei.places import SAME_BEAT_QUARTERS, names
 from scoreaudio.score.mei.rhythm import note_how_full, time_layers
 from scoreaudio.score.mei.spans import ReadBar, Spans
-from scoreaudio.score.mei.staves import Staves, alter_of, set_key
+from scoreaudio.score.mei.staves import Staves, alter_of
 from scoreaudio.score.mei.tree import Ids, refuse_if_music
 from scoreaudio.score.mei.tuplet_spans import TupletSpans
 from scoreaudio.score.notation import BAR_END, Notation, bar_length
 from scoreaudio.score.signs import Mark, Sign, ending_passes
 
+_FOR_THE_STAFF = ("clef", "keySig")  # also for the notes that its other layers have at that time
 _METRES = ("meterSig", "meterSigGrp")
 
 
@@ -122,7 +123,9 @@ class BarReader:
             staff.accidentals.in_bar.clear()
         trills = [control for control in controls if control.tag == "trill"]
         events = [(event, layer) for layer in layers for event in layer.events]
-        for event, layer in sorted(events, key=lambda entry: (entry[0].onset, entry[0].element.tag != "keySig")):
+        for event, layer in sorted(
+            events, key=lambda entry: (entry[0].onset, entry[0].element.tag not in _FOR_THE_STAFF)
+        ):
             self.spans.places[event.element] = self.bar, event.onset
             if event.heads:
                 self._notes(event, layer, trills)
@@ -232,10 +235,10 @@ class BarReader:
         elif element.tag == "barLine":
             self._bar_line(event.onset, element.get("form"))
         elif element.tag == "keySig":
-            set_key(staff.accidentals, element)
+            staff.set_key(element)
             staff.accidentals.in_bar.clear()
-        elif element.tag == "clef" and "shape" in element.attrib:
-            staff.unpitched = element.get("shape") == "perc"
+        elif element.tag == "clef":
+            staff.set_clef(element.get("shape"), element.get("line"))
         elif element.tag == "accid":
             letter, octave = element.get("ploc"), first_number(element.get("oloc"))
             if not letter or octave is None:

@@ -152,7 +152,7 @@ def note_value(text: str) -> float:
 
 def stated_quarters(element: Element) -> float | None:
     """The `dur` of a sign that covers a stretch, which may be a sum such as "2 8" or "4."."""
-    values = element.get("dur", "").split()
+    values = [value for value in element.get("dur", "").split() if "m+" not in value]
     return sum(dotted(note_value(value.rstrip(".")), value.count(".") or dots_of(element)) for value in values) or None
 
 

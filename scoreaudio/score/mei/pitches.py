@@ -32,7 +32,7 @@ def read_head(element: Element, event: Event, layer: Layer, bar: int, staff: Sta
     settings = element.attrib if element is event.element else event.element.attrib | element.attrib
     # A keyboard has nobody to take cues from: its small notes are played.
     is_cue = (event.context.cue or settings.get("cue") == "true") and not staff.shared
-    if staff.unpitched or is_cue:
+    if staff.clef[0] == "perc" or is_cue:
         return None
     note = Note(bar, event.onset, _length(element, event), 0, staff.part, layer.voice.number)
     head = Head(note, layer, settings.get("staff", layer.staff))

@@ -15,8 +15,9 @@ def beat_quarters(beat: str | None, metre: Metre) -> float:
 
 
 def later_beat(control: Element) -> tuple[int, str]:
-    """The bars and the beat in a `tstamp2` such as "1m+2.5"."""
-    bars, _, beat = control.get("tstamp2", "").rpartition("m")
+    """The bars and the beat in a `tstamp2` such as "1m+2.5", which MEI 2 gives as `dur`."""
+    stop = control.get("tstamp2") or (control.get("dur", "") if "m+" in control.get("dur", "") else "")
+    bars, _, beat = stop.rpartition("m")
     return int(first_number(bars) or 0), beat
 
 

@@ -5,6 +5,7 @@ from xml.etree.ElementTree import Element
 
 from scoreaudio.score.markup import dotted, first_number
 from scoreaudio.score.mei.layers import Event, Layer, note_value
+from scoreaudio.score.mei.places import SAME_BEAT_QUARTERS, beat_quarters
 from scoreaudio.score.mei.staves import Staves
 from scoreaudio.score.mei.tuplet_spans import TupletSpans
 from scoreaudio.score.mei.tuplets import Tuplet, fills, fit_tuplets, marked_tuplets, tuplet_of
@@ -42,14 +43,14 @@ def time_layers(
             if short_quarters < _quarters(layer) and not fills(_quarters(layer), full_quarters):
                 fit_tuplets(layer, unsettled[layer], short_quarters)
 
-    for layer in layers:
-        if _quarters(layer) > full_quarters + _SLACK_QUARTERS:
+    lengths = {layer: _quarters(layer) for layer in layers}
+    longest = max(lengths.values(), default=0) if may_be_short else full_quarters
+    for layer, quarters in lengths.items():
+        if quarters > full_quarters + _SLACK_QUARTERS:
             if spans.lost(controls):
                 raise ValueError("the notes of a <tupletSpan> cannot be found in one layer")
             _check_overfull(layer)
-        now = 0.0
-        for event in layer.events:
-            event.onset, now = now, round(now + event.length, 9)
+        _set_onsets(layer, staves.metre_of(layer.staff), spare_quarters=longest - quarters)
 
 
 def note_how_full(bar: Bar, layers: list[Layer], is_first_part: bool) -> None:
@@ -66,6 +67,17 @@ def note_how_full(bar: Bar, layers: list[Layer], is_first_part: bool) -> None:
                 rests_end[layer.staff] = max(rests_end[layer.staff], end if tag == "rest" else 0)
     shared = min(rests_end.values(), default=0)
     bar.shared_rest_quarters = shared if is_first_part else min(bar.shared_rest_quarters, shared)
+
+
+def _set_onsets(layer: Layer, metre: Metre, spare_quarters: float) -> None:
+    """A layer that falls short may give a note's beat instead of a space before it."""
+    now = 0.0
+    for event in layer.events:
+        if spare_quarters > _SLACK_QUARTERS and event.is_timed:
+            gap = (_ticked(event.get("tstamp.ges"), layer) or beat_quarters(event.get("tstamp"), metre)) - now
+            if SAME_BEAT_QUARTERS < gap < spare_quarters + SAME_BEAT_QUARTERS:
+                now, spare_quarters = now + gap, spare_quarters - gap
+        event.onset, now = now, round(now + event.length, 9)
 
 
 def _check_overfull(layer: Layer) -> None:
@@ -107,8 +119,7 @@ def _time_as_written(
 
 def _take_performed_lengths(layer: Layer, metre: Metre) -> bool:
     """Converters keep unprinted tuplets, and the lengths of spaces, only there."""
-    ticks_per_quarter = first_number(layer.defaults.get("ppq"))
-    performed = {event: length for event in layer.timed if (length := _performed(event, ticks_per_quarter))}
+    performed = {event: length for event in layer.timed if (length := _performed(event, layer))}
     quarters = sum(performed.get(event, event.length) for event in layer.timed)
     if not performed or quarters > max(metre.bar_quarters, _quarters(layer)) + _SLACK_QUARTERS:
         return False
@@ -118,11 +129,18 @@ def _take_performed_lengths(layer: Layer, metre: Metre) -> bool:
     return len(performed) == len(layer.timed)
 
 
-def _performed(event: Event, ticks_per_quarter: float | None) -> float | None:
-    gestural = event.get("dur.ges") or ""
-    ticks = first_number(event.get("dur.ppq") or (gestural if gestural.endswith("p") else None))  # "12p" is MEI 3
-    if ticks and ticks_per_quarter:
-        return ticks / ticks_per_quarter
+def _ticked(ticks: str | None, layer: Layer) -> float | None:
+    """In quarters, from MEI 3's "12p"."""
+    if not ticks or not ticks.endswith("p"):
+        return None
+    per_quarter = first_number(layer.defaults.get("ppq"))
+    return (first_number(ticks) or 0) / per_quarter if per_quarter else None
+
+
+def _performed(event: Event, layer: Layer) -> float | None:
+    gestural, ticks = event.get("dur.ges") or "", event.get("dur.ppq")
+    if quarters := _ticked(f"{ticks}p" if ticks else gestural, layer):
+        return quarters
     if gestural.isdigit():
         return dotted(note_value(gestural), int(first_number(event.get("dots.ges")) or 0)) * event.scale
     count, base = first_number(event.get("num")), first_number(event.get("numbase"))

@@ -11,6 +11,7 @@ from scoreaudio.score.timing import Metre
 
 _ALTERS = {"n": 0, "s": 1, "f": -1, "ss": 2, "x": 2, "ff": -2, "ns": 1, "nf": -1, "xs": 3, "sx": 3, "ts": 3, "tf": -3}
 _SYMBOL_METRES = {"common": Metre.of(4, 4), "cut": Metre.of(2, 2)}
+_CLEF_LINES = {"F": 4, "C": 3}
 _DEFAULTS = ("dur.default", "num.default", "numbase.default", "oct.default", "octave.default", "ppq")
 
 
@@ -29,12 +30,36 @@ class Staff:
     accidentals: Accidentals = field(default_factory=lambda: Accidentals(0))
     shared: bool = False  # one of a keyboard's or harp's staves
     semitones: int = 0
-    unpitched: bool = False
+    clef: tuple[str, int] = ("G", 2)  # its shape and line
     notation_type: str = "cmn"
     metre: Metre | None = None  # if it has its own
     defaults: dict[str, str] = field(default_factory=dict)
     layer_defaults: dict[str, dict[str, str]] = field(default_factory=dict)
     voices: dict[str, Voice] = field(default_factory=dict)  # by layer
+
+    def set_clef(self, shape: str | None, line: str | None) -> None:
+        if shape:
+            self.clef = shape, int(first_number(line) or _CLEF_LINES.get(shape, 2))
+
+    def set_key(self, signature: Element) -> None:
+        """From a <keySig> or a definition."""
+        fifths = next(filter(None, map(signature.get, ("sig", "keysig", "key.sig"))), "").strip()
+        mixed = signature.get("sig.mixed") or signature.get("key.sig.mixed", "")
+        listed = [(self._letter(sign), sign.get("accid")) for sign in signature.iterfind("keyAccid")]
+        if listed := listed or re.findall(r"([a-g])\d(\w+)", mixed):
+            self.accidentals.key = {letter.upper(): alter_of(accidental) or 0 for letter, accidental in listed}
+        elif fifths == "mixed" and signature.find("keySig") is None:
+            raise ValueError(f"the mixed key signature of a <{signature.tag}> lists no accidentals")
+        elif fifths:
+            self.accidentals.set_key(int(first_number(fifths) or 0) * (-1 if fifths.endswith("f") else 1))
+
+    def _letter(self, sign: Element) -> str:
+        """Its `loc` counts steps from the bottom line."""
+        if letter := sign.get("pname"):
+            return letter
+        shape, line = self.clef
+        steps = int(number(sign.get("loc"), "the pname or loc of a <keyAccid>", signed=True)) - 2 * (line - 1)
+        return "ABCDEFG"[(ord(shape[0]) - ord("A") + steps) % 7]
 
 
 class Staves:
@@ -126,32 +151,16 @@ def alter_of(accidental: str | None) -> int | None:
     return _ALTERS.get(accidental or "")
 
 
-def set_key(accidentals: Accidentals, signature: Element) -> None:
-    """From a <keySig> or a definition."""
-    fifths = next(filter(None, map(signature.get, ("sig", "keysig", "key.sig"))), "").strip()
-    mixed = signature.get("sig.mixed") or signature.get("key.sig.mixed", "")
-    listed = [(sign.get("pname", ""), sign.get("accid")) for sign in signature.iterfind("keyAccid")]
-    if listed := listed or re.findall(r"([a-g])\d(\w+)", mixed):
-        if not all(letter for letter, _ in listed):
-            raise ValueError("a <keyAccid> has no pname")
-        accidentals.key = {letter.upper(): alter_of(accidental) or 0 for letter, accidental in listed}
-    elif fifths == "mixed" and signature.find("keySig") is None:
-        raise ValueError(f"the mixed key signature of a <{signature.tag}> lists no accidentals")
-    elif fifths:
-        accidentals.set_key(int(first_number(fifths) or 0) * (-1 if fifths.endswith("f") else 1))
-
-
 def _define_staff(staff: Staff, definition: Element) -> None:
+    staff.set_clef(_clef(definition, "shape"), _clef(definition, "line"))
     for signature in (definition, *definition.iterfind("keySig")):
-        set_key(staff.accidentals, signature)
+        staff.set_key(signature)
     if semitones := definition.get("trans.semi"):
         staff.semitones = round(number(semitones, "trans.semi", signed=True))
     elif first_number(definition.get("trans.diat")):
         raise ValueError(f"a <{definition.tag}> has trans.diat but no trans.semi")
     if _clef(definition, "dis.place") == "below" and staff.semitones == -12:
         staff.semitones = 0  # the octave clef's own octave, given a second time
-    if shape := _clef(definition, "shape"):
-        staff.unpitched = shape == "perc"
     staff.notation_type = definition.get("notationtype", staff.notation_type)
     defaults = _defaults(definition)
     staff.defaults = staff.defaults | defaults

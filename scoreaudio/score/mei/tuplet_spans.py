@@ -68,7 +68,7 @@ class TupletSpans:
         spaces = sum(event.value is None for event in layer.timed) * by_beat
         lengths = [metre.bar_quarters * step / _SPACE_STEPS / spaces for step in range(_SPACE_STEPS)] if spaces else [0]
         trials = [
-            (not trial.is_exact, not fills(trial.quarters, metre.bar_quarters), trial)
+            (not fills(trial.quarters, metre.bar_quarters), not trial.is_exact, trial)
             for subset in (*islice(subsets, _MOST_TRIALS // len(lengths)), ())
             for space_quarters in lengths
             for trial in [self._walk(layer, carried, [*certain, *subset], bar, space_quarters)]
