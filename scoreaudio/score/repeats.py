@@ -43,9 +43,7 @@ class RepeatedSection:
             if not by_pass[number].goes_back:
                 break
         else:
-            # Where "1, 3" and "2, 4" take turns, the last repeat sign is there for the second pass.
-            in_turns = plan[-1] in plan[:-2] and plan[-1] is not plan[-2]
-            if len(plan) == 1 or (len(plan) != self.times and not in_turns):
+            if len(plan) == 1 or len(plan) != self.times:
                 plan.append(None)
         # Passes that no ending names, as in "play 4 times" with a first and a last ending, take the first.
         return plan[:1] * ((self.times or 0) - len(plan)) * (len(plan) > 1) + plan
@@ -77,6 +75,8 @@ def find_repeated_sections(signs: Signs, bar_count: int) -> list[RepeatedSection
         opened = open_starts and open_starts[-1] >= floor
         start = open_starts.pop() if opened else max(floor, *(start for start in implied_starts if start < line))
         times = max((times for sign in closing for times in sign.passes), default=None)
+        if len(endings) > 1 and endings[-1].stop == bar_count and len(endings[-1].passes) > 1:
+            times = max(times or 0, *endings[-1].passes)  # a closing "2, 4" has its repeat sign for the second pass
         check_limit(max([times or 0, *(max(ending.passes) for ending in endings)]), MAX_PASSES, "passes of a repeat")
         sections.append(RepeatedSection(start, line, times, endings))
         implied_starts.add(sections[-1].end)

@@ -134,7 +134,9 @@ class _Walk:
         if line in self.waiting_jumps and not self.jump and self._is_last_pass(line):
             self.jump, self.jumped_at = self.waiting_jumps.pop(line), len(self.route) - 1
             self.passes_left = {
-                section: left for section, left in self.passes_left.items() if section.start < line < section.stop
+                section: left
+                for section, left in self.passes_left.items()
+                if section.start < line < section.stop and not self.jump.with_repeats
             }
             return self.jump.target
         return onward

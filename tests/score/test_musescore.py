@@ -258,6 +258,10 @@ ORDERS = {
         "1 2 1 2 1 2 1 3",
     ),
     "endings that take turns": (form("", f"{END}|" + ending("1, 3"), f"{END}|" + ending("2, 4")), "1 2 1 3 1 2 1 3"),
+    "and lead on to further bars": (
+        form("", f"{END}|" + ending("1, 3"), f"{END}|" + ending("2, 4"), ""),
+        "1 2 1 3 1 2 1 3 1 4",
+    ),
     "D.C. al Fine": (form(END, marker("fine"), jump("start", "fine")), "1 1 2 3 1 2"),
     "with its repeats": (
         form(marker("coda"), END, jump("start", "coda", "codab", "<playRepeats>1</playRepeats>"), marker("codab")),
