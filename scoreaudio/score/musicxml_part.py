@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 from operator import itemgetter
 from xml.etree.ElementTree import Element
 
@@ -62,10 +63,10 @@ class Part:
             elif tag == "forward":
                 bar.padded_quarters = max(bar.padded_quarters, end)
             elif (rest := element.find("rest")) is None:
-                if self._read_note(element, staff, place, length):
-                    filled = max(filled, end)
-                else:
+                if not self._read_note(element, staff, place, length):
                     bar.resting_quarters = max(bar.resting_quarters, end)
+                elif end > filled:
+                    filled = end
             elif not place and (rest.get("measure") == "yes" or _looks_like_bar_rest(element, measure)):
                 bar.resting_quarters = max(bar.resting_quarters, end)
             else:
@@ -113,7 +114,7 @@ class Part:
         return sorted(timed, key=itemgetter(0))
 
     def _quarters(self, element: Element) -> float:
-        return number(element.findtext("duration"), f"the duration of a {element.tag}", signed=True) / self.divisions
+        return _duration(element.findtext("duration"), element.tag) / self.divisions
 
     def _metre(self, attributes: Element) -> None:
         for time in attributes.findall("time"):
@@ -154,7 +155,7 @@ class Part:
             raise ValueError("a slash as <notehead> gives a rhythm, but not the pitches that are played")
 
         letter = pitch.findtext("step", "").strip().upper()
-        octave = int(number(pitch.findtext("octave"), "an octave"))
+        octave = _whole(pitch.findtext("octave"), "an octave")
         accidentals = self.staves.accidentals(staff)
         alter = self._alter(element, pitch.findtext("alter"), accidentals.alter(letter, octave))
         accidentals.in_bar[letter, octave] = alter
@@ -195,7 +196,7 @@ class Part:
 
     def _alter(self, element: Element, stated: str | None, earlier_in_bar: int) -> int:
         if stated:
-            return round(number(stated, "an alter", signed=True))
+            return _whole(stated, "an alter")
         if printed := element.findtext("accidental"):
             return _ALTERS.get(printed.strip(), 0)
         # Sibelius forgets a double sharp or flat for the rest of the bar.
@@ -212,6 +213,16 @@ class Part:
         printed = dotted(value, dots) if value else 0
         squeeze = min(1, note.length * (2 if note.alternation else 1) / printed) if printed else 1
         note.stroke_quarters = squeeze * stroke_quarters(value or note.length, 3 if slashes is None else int(slashes))
+
+
+@lru_cache(maxsize=1024)
+def _duration(text: str | None, tag: str) -> float:
+    return number(text, f"the duration of a {tag}", signed=True)
+
+
+@lru_cache(maxsize=64)
+def _whole(text: str | None, what: str) -> int:
+    return round(number(text, what, signed=True))
 
 
 def _looks_like_bar_rest(rest: Element, measure: Element) -> bool:
