@@ -20,7 +20,8 @@ from scoreaudio.manifest import read_manifest
 
 WITH_HELPERS = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
 HANGING_BUILD = """
-import sys, pathlib, scoreaudio, test_build_faults
+import pathlib, signal, sys, scoreaudio, test_build_faults
+signal.signal(signal.SIGINT, signal.default_int_handler)  # which a job in the background inherits as ignored
 scoreaudio.build(test_build_faults.one_hangs(pathlib.Path.cwd()), out="out", jobs=int(sys.argv[1]))
 """
 
