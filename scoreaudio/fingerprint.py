@@ -62,10 +62,6 @@ def _peaks(loudness: np.ndarray) -> np.ndarray:
     return peaks[np.diff(peaks, prepend=-_PEAK_REACH_STEPS) >= _PEAK_REACH_STEPS]
 
 
-def same_recording(first: np.ndarray, second: np.ndarray) -> bool:
-    return bool(find_copies([first], [second]))
-
-
 def find_copies(firsts: Sequence[np.ndarray], seconds: Sequence[np.ndarray]) -> set[tuple[int, int]]:
     """All `(i, j)` where the fingerprints `firsts[i]` and `seconds[j]` share a stretch of one recording.
 

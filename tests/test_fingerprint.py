@@ -6,8 +6,12 @@ from small_corpus import written_notes
 
 from scoreaudio.audio import Recording, open_recording
 from scoreaudio.audio.synthesis import synthesize, with_rubato
-from scoreaudio.fingerprint import LANDMARK, find_copies, fingerprint, same_recording
+from scoreaudio.fingerprint import LANDMARK, find_copies, fingerprint
 from scoreaudio.timebase import RATE_HZ
+
+
+def same_recording(first, second):
+    return find_copies([first], [second]) == {(0, 0)}
 
 
 def landmarks_of(samples):

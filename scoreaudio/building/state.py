@@ -11,10 +11,10 @@ from scoreaudio.building.job import BuildSettings, Job, description, digest
 from scoreaudio.building.one_track import Failure, Staged
 from scoreaudio.building.summary import NO_AUDIO, BuildSummary, leaks, progress_bar
 from scoreaudio.building.workers import Results
+from scoreaudio.catalog.splits import assign_splits, copies_to_join
 from scoreaudio.errors import DatasetError
 from scoreaudio.manifest import PATH_SEPARATOR, ManifestRow
 from scoreaudio.score import Score
-from scoreaudio.splits import assign_splits, copies_to_join
 from scoreaudio.track import Track, input_files
 
 _UNFINISHED = "the build was stopped before this track, or is still running; build again to finish"

@@ -19,9 +19,9 @@ from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
 from scoreaudio.building.interrupts import children_deaf_to_ctrl_c
+from scoreaudio.catalog.splits import split_works
 from scoreaudio.errors import DatasetError
 from scoreaudio.reader import Augmentation, Batch, Corpus, Excerpts
-from scoreaudio.splits import split_works
 from scoreaudio.track import spelled_alike
 from scoreaudio.training import checkpoints
 from scoreaudio.training.figures import write_curves

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from scoreaudio.splits import assign_splits, split_works
+from scoreaudio.catalog.splits import assign_splits, split_works
 from scoreaudio.track import Track
 
 
