@@ -37,3 +37,10 @@ class AlignmentError(ScoreAudioError):
 
 class DatasetError(ScoreAudioError):
     """A release, build folder, shard, zip or checkpoint that cannot be used."""
+
+
+def check_format_version(path: Path, version: int, newest_known: int) -> None:
+    if version > newest_known:
+        raise DatasetError(
+            f"{path}: has format {version}, and this release reads up to {newest_known}; upgrade scoreaudio"
+        )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from scoreaudio.errors import DatasetError, TableError
+from scoreaudio.errors import DatasetError, TableError, check_format_version
 from scoreaudio.shard import Shard
 from scoreaudio.tables import Table, read_table, write_table
 from scoreaudio.track import id_fault
@@ -90,10 +90,7 @@ def read_manifest(out: Path | str) -> list[ManifestRow]:
         raise DatasetError(f"{out}: not a built dataset, since it has no {MANIFEST_NAME}; run `scoreaudio build` first")
     try:
         table = read_table(path, ["format_version"], encoding="utf-8")
-        if (version := table.integers("format_version").max(initial=0)) > FORMAT_VERSION:
-            raise DatasetError(
-                f"{path}: has format {version}, and this release reads up to {FORMAT_VERSION}; upgrade scoreaudio"
-            )
+        check_format_version(path, table.integers("format_version").max(initial=0), FORMAT_VERSION)
         rows = [
             ManifestRow(**dict(zip(_COLUMNS, cells, strict=True)))
             for cells in zip(*(_column(table, name) for name in _COLUMNS), strict=True)

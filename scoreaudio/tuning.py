@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from scoreaudio.errors import AlignmentError
 from scoreaudio.timebase import RATE_HZ
 
 if TYPE_CHECKING:
@@ -16,6 +17,11 @@ _NOISE_BINS = 32  # the noise floor is taken over this many
 _PEAK_OVER_NOISE = 20.0  # in power
 _REACH = 2 ** (1.6 / 12)  # a partial's energy lies within this ratio of its centre
 _STEADY_CENTS = 15.0
+
+
+def check_tuning(cents: float) -> None:
+    if not -50 <= cents <= 50:
+        raise AlignmentError(f"the tuning must be -50 to 50 cents, not {cents:g}; whole semitones are a transposition")
 
 
 def estimate_tuning_cents(recording: "Recording", samples: range | None = None) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from scoreaudio.errors import AlignmentError, listed
 from scoreaudio.records import BAR, SPAN
 from scoreaudio.track import repeat_rule
+from scoreaudio.tuning import check_tuning
 
 if TYPE_CHECKING:
     from jams import JAMS
@@ -33,10 +34,7 @@ class AlignSettings:
             raise AlignmentError(f"the method must be {' or '.join(METHODS)}, not {self.method!r}")
         if self.transposition is not None and not -24 <= self.transposition <= 24:
             raise AlignmentError(f"the transposition must be -24 to 24 semitones, not {self.transposition}")
-        if self.tuning_cents is not None and not -50 <= self.tuning_cents <= 50:
-            raise AlignmentError(
-                f"the tuning must be -50 to 50 cents, not {self.tuning_cents:g}; whole semitones are a transposition"
-            )
+        check_tuning(self.tuning_cents or 0)
         if not (rule := "auto" if self.repeats.strip().lower() == "auto" else repeat_rule(self.repeats)):
             raise AlignmentError(
                 f"repeats is {self.repeats!r}, not auto, written, all, none or a list such as 'yes no'"

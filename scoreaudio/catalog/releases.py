@@ -9,7 +9,7 @@ from typing import Any
 
 from scoreaudio import data_manifests
 from scoreaudio.catalog.audio_folders import LOSSLESS_SUFFIXES, recordings_in
-from scoreaudio.errors import DatasetError
+from scoreaudio.errors import DatasetError, check_format_version
 from scoreaudio.track import Track
 
 FORMAT_VERSION = 1
@@ -161,8 +161,7 @@ def _manifest_paths() -> dict[str, Path]:
 def _read_manifest(path: Path) -> Release:
     try:
         keys: dict[str, Any] = tomllib.loads(path.read_text(encoding="utf-8"))
-        if keys.pop("format_version", FORMAT_VERSION) > FORMAT_VERSION:
-            raise DatasetError(f"{path}: written for a newer scoreaudio; please upgrade")
+        check_format_version(path, keys.pop("format_version", FORMAT_VERSION), FORMAT_VERSION)
         downloads = [Download(**download) for download in keys.pop("downloads", ())]
         return Release(name=path.stem, downloads=downloads, **keys)
     except (tomllib.TOMLDecodeError, TypeError) as error:

@@ -12,6 +12,7 @@ import numpy as np
 
 from scoreaudio.errors import ScoreAudioError
 from scoreaudio.timebase import BINS_PER_SEMITONE, HARMONICS, HCQT_BINS, HOP_SAMPLES, RATE_HZ, frame_count
+from scoreaudio.tuning import check_tuning
 
 if TYPE_CHECKING:
     from scoreaudio.audio import Recording
@@ -59,8 +60,7 @@ def hcqt_blocks(
 ) -> Iterator[np.ndarray]:
     """The rows of `hcqt` as new arrays of at most `block_frames` frames, in memory that does not grow."""
     check_hop(hop_samples)
-    if not -50 <= tuning_cents <= 50:
-        raise ScoreAudioError(f"the tuning must be within -50 to 50 cents, not {tuning_cents}")
+    check_tuning(tuning_cents)
     frames = frame_count(recording.sample_count, hop_samples)
     transform = _BlockTransform(tuning_cents, hop_samples, min(block_frames, frames))
     cascade = _Cascade(recording)

@@ -17,7 +17,7 @@ import h5py
 import numpy as np
 
 from scoreaudio.alignment.result import Alignment
-from scoreaudio.errors import DatasetError
+from scoreaudio.errors import DatasetError, check_format_version
 from scoreaudio.files import written_whole
 from scoreaudio.fingerprint import LANDMARK
 from scoreaudio.records import SPAN
@@ -79,11 +79,7 @@ def open_shard(path: Path) -> Iterator[h5py.File]:
         raise DatasetError(f"{path}: no such shard; build again")
     try:
         with h5py.File(path, "r", locking=False) as file:  # a shard never changes in place
-            version = file.attrs["format_version"]
-            if version > FORMAT_VERSION:
-                raise DatasetError(
-                    f"{path}: has format {version}, and this release reads up to {FORMAT_VERSION}; upgrade scoreaudio"
-                )
+            check_format_version(path, file.attrs["format_version"], FORMAT_VERSION)
             yield file
     except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
         raise DatasetError(f"{path}: damaged, or not a shard ({error}); build again") from error

@@ -12,7 +12,7 @@ import safetensors
 import safetensors.torch
 import torch
 
-from scoreaudio.errors import DatasetError
+from scoreaudio.errors import DatasetError, check_format_version
 from scoreaudio.files import written_whole
 from scoreaudio.fingerprint import LANDMARK
 from scoreaudio.reader.origins import Origin
@@ -38,10 +38,7 @@ def open_checkpoint(path: Path) -> Iterator[tuple[dict[str, Any], dict[str, torc
         with safetensors.safe_open(path, "pt") as file:
             header = json.loads((file.metadata() or {}).get(_HEADER, "{}"))
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-        if (version := header.get("format_version", FORMAT_VERSION)) > FORMAT_VERSION:
-            raise DatasetError(
-                f"{path}: has format {version}, and this release reads up to {FORMAT_VERSION}; upgrade scoreaudio"
-            )
+        check_format_version(path, header.get("format_version", FORMAT_VERSION), FORMAT_VERSION)
         yield header, tensors
     except (safetensors.SafetensorError, LookupError, RuntimeError, TypeError, ValueError) as error:
         cause = str(error).partition("\n")[0]

@@ -13,7 +13,7 @@ from typing import Any
 
 from scoreaudio.catalog.archives import reading, zip_entries
 from scoreaudio.catalog.zips.layout import CHECKSUMS, FORMAT_VERSION, INDEX, NOTES, Entry
-from scoreaudio.errors import DatasetError
+from scoreaudio.errors import DatasetError, check_format_version
 from scoreaudio.tables import MAX_TABLE_BYTES
 from scoreaudio.track import SPLITS, TARGETS, id_fault
 
@@ -75,11 +75,7 @@ class Package:
         entries: dict[str, Entry] = {}
         try:
             index = json.loads(self._unchecked(INDEX))
-            if (version := index["format_version"]) > FORMAT_VERSION:
-                raise DatasetError(
-                    f"{self.path}: has format {version}, and this release reads up to {FORMAT_VERSION}; "
-                    "upgrade scoreaudio"
-                )
+            check_format_version(self.path, index["format_version"], FORMAT_VERSION)
             for entry in map(_checked_entry, index["tracks"]):
                 if entries.setdefault(entry.id, entry) is not entry:
                     raise ValueError(f"the id {entry.id!r} is repeated")
