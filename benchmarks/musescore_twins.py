@@ -25,7 +25,7 @@ import numpy as np
 
 from scoreaudio.errors import ScoreAudioError
 from scoreaudio.score.dcml import read_dcml_table
-from scoreaudio.score.formats import read_notation
+from scoreaudio.score.formats import read_xml, score_text
 from scoreaudio.score.notation import Notation
 from scoreaudio.score.signs import JUMPS
 
@@ -42,7 +42,7 @@ def twins(folder: Path) -> Iterator[tuple[Path, Path]]:
 
 
 def notation_of(path: Path) -> Notation:
-    return read_dcml_table(path) if path.suffix == ".tsv" else read_notation(path.read_bytes(), False)
+    return read_dcml_table(path) if path.suffix == ".tsv" else read_xml(score_text(path.read_bytes()))
 
 
 def described(path: Path, straight: bool) -> tuple[dict[str, Counter], float, str]:

@@ -21,7 +21,8 @@ import partitura
 
 from scoreaudio.errors import ScoreError
 from scoreaudio.score import GRACE, ORNAMENT, read_score
-from scoreaudio.score.formats import read_notation
+from scoreaudio.score.formats import read_xml, score_text
+from scoreaudio.score.kern import read_kern
 
 SUFFIXES = (".xml", ".musicxml", ".mxl", ".krn", ".mei")
 SLACK_QUARTERS = 0.03
@@ -32,7 +33,7 @@ Rows = list[tuple[int, float, float]]  # pitch, onset and length in quarters, wi
 
 def our_rows(path: Path) -> Rows:
     """With trills and tremolos left as printed, since the other readers do not play them."""
-    notation = read_notation(path.read_bytes(), path.suffix == ".krn")
+    notation = (read_kern if path.suffix == ".krn" else read_xml)(score_text(path.read_bytes()))
     notation.tempos = {(0, 0): 60}
     for note in notation.notes:
         note.trill_semitones = note.stroke_quarters = 0

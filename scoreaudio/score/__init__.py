@@ -1,4 +1,4 @@
-"""Scores in any format, as one table of notes. Each format's reader is imported when it is first needed."""
+"""Scores in any format, as one table of notes."""
 
 import os
 import sys
@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from scoreaudio.errors import ScoreError
-from scoreaudio.score.limits import MAX_BYTES, Unreadable, check_limit
+from scoreaudio.score.formats import READER_VERSION, SCORE_SUFFIXES, read_file
+from scoreaudio.score.limits import Unreadable
 from scoreaudio.score.model import GRACE, ORNAMENT, PlayedScore, Score, joined
 
 if TYPE_CHECKING:
@@ -25,19 +26,6 @@ __all__ = [
     "ScoreSource",
     "read_score",
 ]
-
-READER_VERSION = 3  # raise it when any file reads differently: cached scores and built tracks are then redone
-
-_MIDI = (".mid", ".midi", ".smf", ".kar", ".rmi")
-_TABLE = (".csv", ".tsv", ".txt")
-_THROUGH_MUSIC21 = {".capx": "Capella", ".md": "MuseData", ".musedata": "MuseData", ".nwctxt": "NoteWorthy"}
-_PRINTED = {
-    **dict.fromkeys((".musicxml", ".xml", ".mxl", ".mei", ".mscz", ".mscx"), "xml"),
-    **dict.fromkeys((".krn", ".kern"), "kern"),
-    ".abc": "abc",
-    **_THROUGH_MUSIC21,
-}
-SCORE_SUFFIXES = (*_MIDI, *_PRINTED, *_TABLE)
 
 ScoreSource: TypeAlias = Union[str, Path, Score, "Stream", "PrettyMIDI", list["ScoreSource"], tuple["ScoreSource", ...]]
 
@@ -58,7 +46,7 @@ def read_score(source: ScoreSource, *, pedal: bool = False) -> Score:
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         with _faults_in(str(path)):
-            return _read(path, path.suffix.lower(), pedal)
+            return read_file(path, pedal)
     return _read_object(source, pedal)
 
 
@@ -90,47 +78,3 @@ def _read_object(source: Any, pedal: bool) -> Score:
     raise ScoreError(
         f"a score must be a path, a music21 stream, a PrettyMIDI or a list of those, not {type(source).__name__}"
     )
-
-
-def _read(path: Path, suffix: str, pedal: bool) -> Score:
-    size = path.stat().st_size
-    if suffix not in SCORE_SUFFIXES:
-        raise Unreadable(f"the suffix must name a score format: {', '.join(SCORE_SUFFIXES)}")
-    if not size:
-        raise Unreadable("the file is empty")
-    check_limit(size, MAX_BYTES, "bytes")
-    if suffix in _MIDI:
-        from scoreaudio.score.midi import read_midi
-
-        return read_midi(path, pedal)
-    if suffix in _TABLE:
-        from scoreaudio.score.table import read_note_table
-
-        return read_note_table(path)
-
-    from scoreaudio.score.cache import cached_score
-
-    data, kind = path.read_bytes(), _PRINTED[suffix]
-    recipe = f"{kind}-{READER_VERSION}"
-    if suffix in _THROUGH_MUSIC21:
-        from importlib.metadata import version
-
-        recipe += f"-music21-{version('music21')}"
-    return cached_score(path, data, recipe, lambda: _parse_printed(path, data, kind))
-
-
-def _parse_printed(path: Path, data: bytes, kind: str) -> Score:
-    if kind == "abc":
-        from scoreaudio.score.abc import read_abc
-        from scoreaudio.score.markup import to_text
-
-        return read_abc(to_text(data), str(path))
-    if kind in _THROUGH_MUSIC21.values():
-        from scoreaudio.score.streams import read_stream
-        from scoreaudio.score.streams.parsers import parse
-
-        return read_stream(parse(data, kind), str(path))
-
-    from scoreaudio.score.formats import read_notation
-
-    return read_notation(data, kind == "kern").to_score(str(path))

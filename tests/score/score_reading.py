@@ -3,11 +3,12 @@
 import numpy as np
 from score_cases import right_notes
 
-from scoreaudio.score.formats import read_notation
+from scoreaudio.score.formats import read_xml
+from scoreaudio.score.kern import read_kern
 
 
 def score_of(text):
-    return read_notation(text.encode(), is_kern=not text.startswith("<")).to_score("small score")
+    return (read_xml if text.startswith("<") else read_kern)(text).to_score("small score")
 
 
 def assert_notes(text, right):

@@ -84,7 +84,8 @@ CASES = {
     "jump.nwctxt": (noteworthy(f"{HALF}0;|Flow|Style:Fine;|Bar;{HALF}1;|Flow|Style:DCalFine"), "71@0-2 72@2-4 71@4-6"),
 }
 REFUSED = {
-    "text.capx": (b"Dear reader", "archive is damaged"),
+    "text.capx": (b"Dear reader", "XML is broken"),
+    "cut.capx": (capella([head("C5")])[:99], "archive is damaged"),
     "pitch.capx": (capella([head("Q5")]), "music21 cannot read it as Capella"),
     "octave.capx": (capella([head("C5")], [head("C5", more="<octaveClef/>")]), "system 2: an octave line"),
     "README.md": (b"# Notes", "not MuseData"),

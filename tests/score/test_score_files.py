@@ -6,6 +6,7 @@ import random
 import re
 import threading
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ import scoreaudio
 import scoreaudio.score
 from scoreaudio.cli import main
 from scoreaudio.errors import ScoreAudioError, ScoreError
-from scoreaudio.score import markup, read_score
+from scoreaudio.score import formats, markup, read_score
 
 MINUET = form_as_musicxml(FORMS["minuet"][0]).replace("Part 0", "Flûte à bec")
 FUZZ_ROUNDS = 400
@@ -166,10 +167,8 @@ def test_signs_in_any_order_give_a_sound_route(tmp_path):
 def parses(tmp_path, monkeypatch):
     """The paths that were really parsed, with an empty cache."""
     monkeypatch.setenv("SCOREAUDIO_CACHE", str(tmp_path / "cache"))
-    paths, parse = [], scoreaudio.score._parse_printed
-    monkeypatch.setattr(
-        scoreaudio.score, "_parse_printed", lambda path, *rest: paths.append(path) or parse(path, *rest)
-    )
+    paths, parse = [], formats._Printed._parse
+    monkeypatch.setattr(formats._Printed, "_parse", lambda *given: paths.append(Path(given[-1])) or parse(*given))
     return paths
 
 
@@ -195,7 +194,7 @@ def test_a_changed_score_or_reader_or_a_damaged_cache_is_parsed_again(tmp_path, 
     for entry in (tmp_path / "cache").rglob("*.npz"):
         entry.write_bytes(entry.read_bytes()[:300])
     assert len(scoreaudio.notes(path)) == 1
-    monkeypatch.setattr(scoreaudio.score, "READER_VERSION", 10**6)
+    monkeypatch.setattr(formats, "READER_VERSION", 10**6)
     read_score(path)
     read_score(path)
     assert len(parses) == 4

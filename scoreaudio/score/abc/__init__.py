@@ -6,7 +6,6 @@ music21 reads it too, but forgets accidentals within the bar, drops notes under 
 import re
 from bisect import bisect_left, bisect_right
 from copy import deepcopy
-from dataclasses import replace
 
 from scoreaudio.score.abc.fields import Settings, order_of_parts, quarters_per_minute
 from scoreaudio.score.abc.voice import TOKEN, Voice
@@ -22,7 +21,7 @@ _LOOKS_LIKE_MUSIC = re.compile(r"[A-Ga-gz][\d/,']* ?\|.*[A-Ga-gz][\d/,']* ?:?\|"
 _SLACK_QUARTERS = 1e-6
 
 
-def read_abc(text: str, name: str) -> Score:
+def read_abc(text: str) -> Score:
     text = re.sub(r"\r\n?", "\n", text)
     lines = _TYPESETTING.sub(lambda block: "%\n" * block[0].count("\n") + "%", text).split("\n")
     defaults, tunes = Settings(), []
@@ -53,12 +52,12 @@ def read_abc(text: str, name: str) -> Score:
     for tune in tunes:
         try:
             if any(voice.notes for voice in tune.voices.values()):
-                scores.append(tune.to_score(name))
+                scores.append(tune.to_score())
         except (ValueError, Unreadable) as error:
             raise Unreadable(f"the tune at line {tune.line}: {error}") from None
     if not scores:
         raise Unreadable("it holds no pitched notes")
-    return replace(joined(scores), name=name)
+    return joined(scores)
 
 
 class _Tune:
@@ -129,7 +128,7 @@ class _Tune:
                 self.voice.read(token.lastgroup or "", token[0])
             at = token.end()
 
-    def to_score(self, name: str) -> Score:
+    def to_score(self) -> Score:
         voices = list(self.voices.values())
         for voice in voices:
             voice.end_bar()
@@ -152,7 +151,7 @@ class _Tune:
                     notation.signs.append((bar - 1, BAR_END, sign) if closes else (bar, into, sign))
         notation.tempos = {place(quarters): rate for quarters, rate in self.tempos.items()}
         if not ordered:
-            return notation.to_score(name)
+            return notation.to_score("ABC")
         if missing := set(self.order) - set(self.part_starts):
             raise ValueError(f"the order of parts (P:) names {min(missing)}, which no P: in the music does")
         first_bars = {part: place(quarters)[0] for part, quarters in self.part_starts.items()}
@@ -160,7 +159,7 @@ class _Tune:
         parts = sorted({0, *notation.movement_starts})
         opening = [0] * (0 not in notation.movement_starts)
         return _in_order(
-            notation.to_score(name), opening + [bisect_left(parts, first_bars[part]) for part in self.order]
+            notation.to_score("ABC"), opening + [bisect_left(parts, first_bars[part]) for part in self.order]
         )
 
 

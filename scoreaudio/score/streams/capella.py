@@ -13,12 +13,18 @@ from music21.common import opFrac
 
 from scoreaudio.score.limits import MAX_BARS, MAX_PASSES, Unreadable, check_limit
 from scoreaudio.score.markup import parse_xml
+from scoreaudio.score.model import Score
+from scoreaudio.score.streams.parsing import read_with
 
 _MUSIC_FONT_SIGNS = {"y": "segno", "$": "segno", "n": "coda", "o": "coda", "d": "D.C.", "e": "D.S."}
 _METRES = {"C": "4/4", "allaBreve": "2/2", "longAllaBreve": "4/2"}
 
 
-def parse_capella(text: str) -> stream.Score:
+def read_capella(text: str) -> Score:
+    return read_with(_parse, text, "Capella")
+
+
+def _parse(text: str) -> stream.Score:
     root = parse_xml(text)
     if root.find("systems") is None:
         raise Unreadable("not a Capella score (it has no <systems>)")

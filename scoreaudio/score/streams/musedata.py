@@ -7,7 +7,9 @@ from music21 import musedata, stream, tie
 from music21.musedata.translate import museDataWorkToStreamScore
 
 from scoreaudio.score.limits import Unreadable
+from scoreaudio.score.model import Score
 from scoreaudio.score.signs import sign_in_words
+from scoreaudio.score.streams.parsing import read_with
 
 _NOTE = re.compile(r" ?[A-G](##|ff|#|f|)\d")
 _GRACE = re.compile(r"g( ?[A-G][#f]*\d)")
@@ -15,7 +17,11 @@ _DOUBLE_ACCIDENTALS = {"##": "x", "ff": "&"}
 _DURATION, _TIE, _ACCIDENTAL = slice(5, 8), slice(8, 9), 18  # columns
 
 
-def parse_musedata(text: str) -> stream.Score:
+def read_musedata(text: str) -> Score:
+    return read_with(_parse, text, "MuseData")
+
+
+def _parse(text: str) -> stream.Score:
     if not re.search(r"^\$.*Q:", text, re.MULTILINE):
         raise Unreadable("not MuseData of stage 2 (it has no $ record with Q:)")
     work = musedata.MuseDataWork()

@@ -7,6 +7,8 @@ from music21 import chord, expressions, note, pitch, spanner, stream, tempo, tie
 from music21.noteworthy.translate import NoteworthyTranslator
 
 from scoreaudio.score.limits import Unreadable
+from scoreaudio.score.model import Score
+from scoreaudio.score.streams.parsing import read_with
 
 _UNSUPPORTED = {
     "a chord with two lengths": r"\|(Rest)?Chord\|.*\|Dur2:",
@@ -20,7 +22,11 @@ _BEAT_QUARTERS = {"Eighth": 0.5, "Quarter": 1, "Half": 2}
 _FLOW_WORDS = {"ToCoda": "To Coda", "DaCapo": "D.C.", "DalSegno": "D.S."}
 
 
-def parse_noteworthy(text: str) -> stream.Score:
+def read_noteworthy(text: str) -> Score:
+    return read_with(_parse, text, "NoteWorthy")
+
+
+def _parse(text: str) -> stream.Score:
     if "|AddStaff" not in text:
         raise Unreadable("not a NoteWorthy text file (it has no |AddStaff)")
     score = _Translator().parseList(list(_heard_lines(text)))
