@@ -1,11 +1,11 @@
-"""The aligner from end to end: hear the recording, find the way through the score, time the notes, judge them."""
+"""The aligner from end to end: hear the recording, find the warping path through the score, time the notes, judge them."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from scoreaudio.alignment.acceptance import concluded, convincing, gathered, screened
-from scoreaudio.alignment.anchors import Anchors, Timeline, fit_measures
+from scoreaudio.alignment.anchors import Anchors, Timeline, fit_measures_by_movement
 from scoreaudio.alignment.coarse_match import CoarseMatch, Listening, better_tuning_cents, find_match, listen
 from scoreaudio.alignment.confidence import judge
 from scoreaudio.alignment.passage import Passage, time_segment
@@ -64,9 +64,10 @@ def follow(route: Route, listening: Listening, measures: Measures | None, settin
     segments, anchors = segments_of(coarse.path, route, listening.heard.frames), None
 
     if measures is not None:
+        orders, heard = route.orders(segments), _timeline(route, segments)
         try:
-            anchors, agreement = fit_measures(
-                measures, route.score, route.order, route.orders(segments), _timeline(route, segments)
+            anchors, agreement = fit_measures_by_movement(
+                measures, route.score, route.order, orders, heard, listening.recording.duration_s
             )
         except AlignmentError:
             _labelled(route, listening, coarse, segments, None, settings)  # a wrong recording is the likelier cause

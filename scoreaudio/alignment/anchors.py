@@ -5,7 +5,9 @@ splits once or twice. Every such reading is tried, and the recording, if there i
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -28,9 +30,9 @@ class Anchors:
     index: np.ndarray  # into `order`
     fraction: np.ndarray  # of that bar
     time_s: np.ndarray
-    counts_fit: bool  # the rows reach from the first bar to the last
-    strays: int  # rows that name no bar
-    closes: bool  # the last row has the number after the last bar's
+    counts_fit: bool = False  # the rows reach from the first bar to the last
+    strays: int = 0  # rows that name no bar
+    closes: bool = False  # the last row has the number after the last bar's
 
     @property
     def place(self) -> np.ndarray:
@@ -102,6 +104,60 @@ def fit_measures(
     if not fits:
         raise _misfit(measures, score, route[orders[0]])
     return best, near.sum() / len(followed)
+
+
+def fit_measures_by_movement(
+    measures: Measures, score: Score, route: np.ndarray, orders: Sequence[np.ndarray], heard: Timeline, end_s: float
+) -> tuple[Anchors, float]:
+    """As `fit_measures`, but each movement may count in its own way or have no rows, if more rows fit like that.
+
+    Rows outside the recording, which ends at `end_s`, may then be of other movements.
+    """
+    fits, parts = [], _rows_by_movement(measures, score, heard, end_s)
+    counts = [len(rows) for _, rows in parts]
+    if max(counts, default=0) > 1 and counts != [len(measures.time_s)]:
+        with suppress(AlignmentError):
+            fits.append(_joined_fit(measures, score, route, orders, heard, parts))
+    try:
+        fits.insert(0, fit_measures(measures, score, route, orders, heard))
+    except AlignmentError:
+        if not (fits and fits[0][1]):
+            raise
+    return max(fits, key=lambda fit: round(fit[1] * len(measures.time_s)))
+
+
+def _rows_by_movement(measures: Measures, score: Score, heard: Timeline, end_s: float) -> list[tuple[int, np.ndarray]]:
+    """Each movement that is heard, with the rows that lie in it."""
+    movement = score.written_bars["movement"][heard.written]
+    firsts = np.flatnonzero(np.diff(movement, prepend=-1))
+    cuts = np.searchsorted(measures.time_s, np.r_[0, heard.start_s[firsts[1:]], end_s + _NEAR_S] - _NEAR_S)
+    # An opening rest, or a row for the end of the music, can put one row on the wrong side.
+    afresh = (np.flatnonzero(np.diff(measures.number) <= 0) + 1).tolist()
+    cuts = [next((row for row in (cut, cut - 1, cut + 1) if row in afresh), cut) for cut in cuts.tolist()]
+    return [(int(number), np.arange(*span)) for number, span in zip(movement[firsts], pairwise(cuts), strict=False)]
+
+
+def _joined_fit(
+    measures: Measures,
+    score: Score,
+    route: np.ndarray,
+    orders: Sequence[np.ndarray],
+    heard: Timeline,
+    parts: list[tuple[int, np.ndarray]],
+) -> tuple[Anchors, float]:
+    movement_of_place = score.written_bars["movement"][route]
+    order, found, near = np.zeros(0, np.int64), [], 0.0
+    for movement, rows in parts:
+        within = [places[movement_of_place[places] == movement] for places in orders]
+        places = within[0]
+        if len(rows) > 1:
+            own = replace(measures, time_s=measures.time_s[rows], number=measures.number[rows])
+            anchors, agreement = fit_measures(own, score, route, within, heard)
+            found.append((anchors.index + len(order), anchors.fraction, anchors.time_s))
+            places, near = anchors.order, near + agreement * len(rows)
+        order = np.r_[order, places]
+    index, fraction, time_s = map(np.concatenate, zip(*found, strict=True))
+    return Anchors(order, index, fraction, time_s), near / len(measures.time_s)
 
 
 def _misfit(measures: Measures, score: Score, order: np.ndarray) -> AlignmentError:

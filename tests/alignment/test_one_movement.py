@@ -52,6 +52,41 @@ def test_movements_may_be_left_out_between_others_or_all_be_played(movements):
     assert not every.repairs
 
 
+@pytest.fixture(scope="module")
+def concert(movements):
+    """The first, second and fourth movement without repeats, and the bars' times in each."""
+    takes = [perform(movements[index], movements[index].bar_order("none")) for index in (0, 1, 3)]
+    starts_s = np.cumsum([0, *(recording_of(take).duration_s for take in takes)])
+    times_s = [bar_starts_s(take) + start_s for take, start_s in zip(takes, starts_s, strict=False)]
+    return takes, starts_s, times_s
+
+
+@pytest.mark.parametrize("annotated", [(0, 1, 2), (1,), (2,), (0, 2)])
+def test_a_measure_file_may_count_each_movement_from_one_and_leave_some_out(movements, concert, tmp_path, annotated):
+    takes, _, times_s = concert
+    rows_s = [times_s[index] for index in annotated]
+    numbers = np.concatenate([np.arange(1.0, len(row_s) + 1) for row_s in rows_s])
+    found = align_score(movements, recording_of(*takes), Measures(tmp_path / "b.csv", np.concatenate(rows_s), numbers))
+
+    assert found.bar_runs() == [(1, 10), (0, 8), (1, 9)]
+    assert np.median(abs(found.bars["start"] - np.concatenate(times_s))) < 0.03
+
+
+def test_a_movement_cut_from_a_concert_takes_its_rows_from_the_file_of_the_whole(movements, concert, tmp_path):
+    takes, starts_s, times_s = concert
+    time_s = np.concatenate(times_s) - starts_s[1]
+    measures = Measures(tmp_path / "b.csv", time_s, np.arange(1.0, len(time_s) + 1))
+    assert align_score(movements, recording_of(takes[1]), measures).bar_runs() == [(0, 8)]
+
+
+def test_a_movement_with_rows_that_do_not_fit_is_refused(movements, concert, tmp_path):
+    takes, _, times_s = concert
+    wrong_s = np.linspace(times_s[2][0], times_s[2][-1], 20)
+    measures = Measures(tmp_path / "b.csv", np.r_[times_s[0], wrong_s], np.r_[1.0:11, 1:21])
+    with pytest.raises(AlignmentError, match=r"b\.csv"):
+        align_score(movements, recording_of(*takes), measures)
+
+
 def test_another_piece_is_refused(movements, other_music):
     with pytest.raises(AlignmentError, match=r"1\.krn \(and 3 more\)"):
         align_score(movements, recording_of(other_music))
