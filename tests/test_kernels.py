@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,13 @@ out = np.zeros((1, 1), np.uint16)
 gather_magnitudes(np.full((1, 1, 16), 4, np.float32), np.zeros(1, np.int64), out)
 print(out.view(np.float16).item(), sum(gather_magnitudes.stats.cache_hits.values()), gather_magnitudes.stats.cache_path)
 """
+DRAW_A_FIGURE = """
+import logging, pathlib
+from scoreaudio.training.figures import saved_figure
+logging.getLogger("matplotlib.font_manager").disabled = True  # it speaks up if the machine is slow
+with saved_figure(pathlib.Path("figure.png"), 2, 2) as figure:
+    figure.suptitle("title")
+"""
 
 
 @pytest.fixture
@@ -26,13 +34,13 @@ def run_read_only(tmp_path):
         package.with_name("__pycache__").touch()
     (tmp_path / "home").touch()
     (tmp_path / "tmp").mkdir()
-    folders = {"HOME": tmp_path / "home", "TMPDIR": tmp_path / "tmp", "PYTHONPATH": site}
-    usual = {name: value for name, value in os.environ.items() if "CACHE" not in name}
+    folders = {"HOME": tmp_path / "home" / "me", "TMPDIR": tmp_path / "tmp", "PYTHONPATH": site}
+    usual = {name: value for name, value in os.environ.items() if not re.search("CACHE|CONFIG", name)}
 
     def run(*arguments):
         done = subprocess.run([sys.executable, *arguments], cwd=tmp_path, env=usual | folders, capture_output=True)
         assert done.returncode == 0, done.stderr.decode()
-        return done.stdout.decode()
+        return (done.stdout + done.stderr).decode()
 
     return run
 
@@ -40,6 +48,12 @@ def run_read_only(tmp_path):
 def test_the_demo_runs_with_a_read_only_installation_and_home(run_read_only, tmp_path):
     assert "Aligned 3 scores" in run_read_only("-m", "scoreaudio", "demo")
     assert list((tmp_path / "tmp").rglob("*.nbc"))
+
+
+def test_figures_are_drawn_without_a_warning(run_read_only, tmp_path):
+    pytest.importorskip("matplotlib")
+    assert run_read_only("-c", DRAW_A_FIGURE) == ""
+    assert (tmp_path / "figure.png").is_file()
 
 
 def test_the_temporary_cache_serves_the_next_run_unless_others_may_write_to_it(run_read_only, tmp_path):

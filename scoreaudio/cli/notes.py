@@ -18,8 +18,8 @@ import click
 def notes(score: Path, out: Path, repeats: str, pedal: bool) -> None:
     """Write a score's notes as they are read.
 
-    SCORE is MIDI, MusicXML, kern, MEI or a note table. Pitches are those that sound, and times are seconds at the
-    written tempo (120 quarters a minute if there is none).
+    SCORE is MIDI, MusicXML, MuseScore, kern, MEI, ABC, Capella, MuseData, NoteWorthy or a note table. Pitches are those
+    that sound, and times are seconds at the written tempo (120 quarters a minute if there is none).
     """
     import scoreaudio
 
