@@ -1,4 +1,4 @@
-"""The aligner from end to end: hear the recording, find the warping path through the score, time the notes, judge them."""
+"""The aligner from end to end: hear the recording, find the warping path, time the notes, judge them."""
 
 from dataclasses import replace
 
