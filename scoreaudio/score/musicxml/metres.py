@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
 from scoreaudio.score.markup import faults_in_bar, first_number
-from scoreaudio.score.musicxml_part import Part
+from scoreaudio.score.musicxml.part import Part
 from scoreaudio.score.notation import Notation
 from scoreaudio.score.timing import Metre
 

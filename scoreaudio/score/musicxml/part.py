@@ -7,9 +7,9 @@ from operator import itemgetter
 from xml.etree.ElementTree import Element
 
 from scoreaudio.score.markup import NOTE_VALUES, dotted, first_number, number
-from scoreaudio.score.musicxml_passes import listed_passes, tied_by_pass
-from scoreaudio.score.musicxml_signs import PartSigns
-from scoreaudio.score.musicxml_staves import Staves
+from scoreaudio.score.musicxml.passes import listed_passes, tied_by_pass
+from scoreaudio.score.musicxml.signs import PartSigns
+from scoreaudio.score.musicxml.staves import Staves
 from scoreaudio.score.notation import Notation
 from scoreaudio.score.ornaments import share_tremolos, stroke_quarters
 from scoreaudio.score.printed_notes import Harmonic, Note

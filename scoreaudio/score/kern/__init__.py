@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from scoreaudio.score.kern_spines import Spine, choose_strophes
+from scoreaudio.score.kern.spines import Spine, choose_strophes
 from scoreaudio.score.limits import MAX_REPEATS, Unreadable, check_limit
 from scoreaudio.score.markup import dotted, first_number
 from scoreaudio.score.notation import Notation

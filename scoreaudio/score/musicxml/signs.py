@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from scoreaudio.score.general_midi import PROGRAM_NAMES, program_of
 from scoreaudio.score.markup import NOTE_VALUES, dotted, first_number, number
-from scoreaudio.score.musicxml_passes import listed_passes
+from scoreaudio.score.musicxml.passes import listed_passes
 from scoreaudio.score.notation import BAR_END, Notation
 from scoreaudio.score.signs import JUMPS, Mark, Sign, ending_passes, sign_in_words
 

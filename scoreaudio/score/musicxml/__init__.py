@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from scoreaudio.score.markup import faults_in_bar, growing_xml, without_namespaces
-from scoreaudio.score.musicxml_metres import MixedMetres
-from scoreaudio.score.musicxml_part import Part
-from scoreaudio.score.musicxml_passes import count_passes_by_bar
+from scoreaudio.score.musicxml.metres import MixedMetres
+from scoreaudio.score.musicxml.part import Part
+from scoreaudio.score.musicxml.passes import count_passes_by_bar
 from scoreaudio.score.notation import Notation
 
 
