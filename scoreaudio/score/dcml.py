@@ -5,7 +5,7 @@ They hold no tempo and no repeat signs, so the piece is played straight through,
 
 import re
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -57,12 +57,13 @@ def read_dcml_table(path: Path) -> Notation:
         pieces = np.array(table.text(name))
         table.require(pieces == pieces[0], lambda _: "a second piece begins here; give each piece a table of its own")
     bars = _bars(table)
-    bars = [bar for bar in bars if not np.isnan(bar.start_quarters)] or bars
     notation = Notation(instruments=[""])
-    left_out = set() if table.find("mc_playthrough", "quarterbeats") else _earlier_endings(bars)
-    for index, bar in enumerate(bars):
-        if index not in left_out:
-            _add_bar(notation, bar, bars[index + 1] if index + 1 < len(bars) else None)
+    left_out = set() if "mc_playthrough" in table else _earlier_endings(bars)
+    if table.find(*_POSITIONS):  # they may run on past the endings that are left out, as if those were not there
+        bars = [bar for bar in bars if bar.count not in left_out or not np.isnan(bar.start_quarters)]
+    for bar, following in zip_longest(bars, bars[1:]):
+        if bar.count not in left_out:
+            _add_bar(notation, bar, following)
     return notation
 
 
@@ -145,14 +146,15 @@ def _fractions(table: Table, name: str, may_be_empty: bool = False) -> np.ndarra
 
 
 def _earlier_endings(bars: list[_Bar]) -> set[int]:
-    """The indices of the bars in endings that a higher one follows."""
-    earlier, later_ending = set(), 0
-    for index in reversed(range(len(bars))):
-        ending = bars[index].ending
-        if 0 < ending < later_ending:
-            earlier.add(index)
-        else:
-            later_ending = ending
+    """The `mc` of the bars in endings that another one follows. No bar is left out unless one takes its place."""
+    earlier = set()
+    for following, bar in pairwise(reversed(bars)):
+        # Some tables give all endings the same number. Then only the bar numbers show where the next one begins.
+        begins_again = following.measure < bar.measure + (following.offset_quarters == 0)
+        if 0 < bar.ending < following.ending or (
+            0 < bar.ending == following.ending and (following.count in earlier or begins_again)
+        ):
+            earlier.add(bar.count)
     return earlier
 
 

@@ -13,7 +13,8 @@ from xml.etree.ElementTree import Element
 from scoreaudio.score.limits import MAX_BYTES, Unreadable, check_limit
 from scoreaudio.tables import decode_text
 
-_NAMES = ("maxima", "long", "breve", "whole", "half", "quarter", "eighth", "16th", "32nd", "64th", "128th", "256th")
+_NAMES = ["maxima", "long", "breve", "whole", "half", "quarter", "eighth", "16th", "32nd"]
+_NAMES += ["64th", "128th", "256th", "512th", "1024th"]
 NOTE_VALUES = {name: 32 / 2**halvings for halvings, name in enumerate(_NAMES)}  # in quarters
 _MUSESCORE_MAIN = r"(?!Excerpts/|__MACOSX).*\.mscx"
 _LARGEST_NUMBER = 1e12
@@ -38,6 +39,10 @@ def first_number(text: str | None) -> float | None:
     """The number in free text such as "ca. 60-66"."""
     found = re.search(r"\d{1,9}([.,]\d+)?", text or "")
     return float(found[0].replace(",", ".")) if found else None
+
+
+def unsupported(what: str) -> ValueError:
+    return ValueError(f"{what} changes the notes, and is not supported")
 
 
 @contextmanager

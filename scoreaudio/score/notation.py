@@ -16,12 +16,17 @@ from scoreaudio.score.movements import find_movements, number_pickups, route_thr
 from scoreaudio.score.ornaments import place_graces, realise_ornaments
 from scoreaudio.score.printed_notes import Note, close_open_ties, merge_hidden_doubles
 from scoreaudio.score.repeats import Signs
-from scoreaudio.score.signs import JUMPS, Mark, Sign
-from scoreaudio.score.timing import DEFAULT_QUARTERS_PER_MINUTE, Metre, felt_metres, integrate
+from scoreaudio.score.signs import JUMPS, Mark, PlacedSign, Sign
+from scoreaudio.score.timing import (
+    DEFAULT_QUARTERS_PER_MINUTE,
+    ROUNDING_QUARTERS,
+    SLACK_QUARTERS,
+    Metre,
+    felt_metres,
+    integrate,
+)
 
 BAR_END = math.inf
-_ROUNDING_QUARTERS = 0.03  # a bar this near to its metre differs only by rounded tuplets
-_SLACK_QUARTERS = 1e-6
 _SPLITTING = (Mark.REPEAT_START, Mark.REPEAT_END, Mark.ENDING_START, Mark.ENDING_STOP, Mark.SECTION)
 _CLOSING = (Mark.FINE, Mark.TO_CODA, *JUMPS)  # these act at the end of their bar, wherever they are printed
 
@@ -44,7 +49,7 @@ class Notation:
     notes: list[Note] = field(default_factory=list)
     instruments: list[str] = field(default_factory=list)  # by part
     tempos: dict[tuple[int, float], float] = field(default_factory=dict)  # quarters a minute
-    signs: list[tuple[int, float, Sign]] = field(default_factory=list)
+    signs: list[PlacedSign] = field(default_factory=list)
     # The first bars of movements, where the format marks them. Bars that are numbered afresh begin one anyway.
     movement_starts: set[int] = field(default_factory=set)
     # Names of sections in playing order, by the first bar of their movement. They overrule its repeat signs.
@@ -122,7 +127,7 @@ class _Grid:
         self.source = [bisect_right(self.starts, edge) - 1 for edge in self.edges[:-1]]
 
     def quarters(self, bar: int, place: float) -> float:
-        if place >= self.lengths[bar] - _SLACK_QUARTERS:
+        if place >= self.lengths[bar] - SLACK_QUARTERS:
             return self.starts[bar + 1]
         return round(self.starts[bar] + place, 7)
 
@@ -135,7 +140,7 @@ class _Grid:
         last_pieces = np.searchsorted(self.source, bars, side="right") - 1
         return np.minimum(np.searchsorted(self.edges, onsets, side="right") - 1, last_pieces)
 
-    def signs(self, placed: list[tuple[int, float, Sign]]) -> Signs:
+    def signs(self, placed: list[PlacedSign]) -> Signs:
         """Each sign on its bar line. Parts repeat one another's signs; the first that says something counts."""
         signs: Signs = {mark: {} for mark in Mark}
         for bar, place, sign in placed:
@@ -161,7 +166,7 @@ class _Grid:
         for line, bar in enumerate(self.source):
             full_bar_ago = self.starts[bar + 1] - self.metres[bar].bar_quarters
             continues = line not in starts and (
-                bar == self.source[line - 1] or abs(downbeats[-1] - full_bar_ago) < _ROUNDING_QUARTERS
+                bar == self.source[line - 1] or abs(downbeats[-1] - full_bar_ago) < ROUNDING_QUARTERS
             )
             upbeat = line in openings and full_bar_ago < self.starts[bar]
             downbeats.append(downbeats[-1] if continues else full_bar_ago if upbeat else self.starts[bar])
@@ -177,4 +182,4 @@ def bar_length(bar: Bar, metre: Metre) -> float:
     full = metre.bar_quarters
     length = max(bar.filled_quarters, bar.shared_rest_quarters, min(bar.padded_quarters, full))
     length = length or min(bar.resting_quarters, full) or full
-    return full if abs(length - full) < _ROUNDING_QUARTERS else max(length, _ROUNDING_QUARTERS)
+    return max(full if abs(length - full) < ROUNDING_QUARTERS else length, ROUNDING_QUARTERS)

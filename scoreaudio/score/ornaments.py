@@ -34,6 +34,7 @@ def share_tremolos(notes: list[Note]) -> None:
 
 def realise_ornaments(notes: list[Note], quarter_s: Mapping[float, float]) -> list[Note]:
     """`notes`, which are sorted by onset, with each trill and tremolo replaced by its strokes."""
+    _keep_top_trills(notes)
     hidden = defaultdict(list)
     for note in notes:
         if note.hidden:
@@ -57,6 +58,14 @@ def realise_ornaments(notes: list[Note], quarter_s: Mapping[float, float]) -> li
             if note.tie_start:
                 trills_tied_on[note.part, note.pitch] = note.trill_semitones
     return played
+
+
+def _keep_top_trills(notes: list[Note]) -> None:
+    sharing = sorted((note for note in notes if note.shares_trill and note.length), key=lambda note: note.pitch)
+    tops = {(note.voice, note.onset): note for note in sharing}
+    for note in sharing:
+        if note is not tops[note.voice, note.onset]:
+            note.trill_semitones = 0
 
 
 def _tremolo(note: Note, notes_so_far: int) -> list[Note]:

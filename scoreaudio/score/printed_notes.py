@@ -1,5 +1,6 @@
 """A printed note, and repairs that all printed formats need."""
 
+import re
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
@@ -25,6 +26,7 @@ class Note:
     in_chord: bool = False  # sounds with the note before it, which matters for grace notes
     hidden: bool = False
     trill_semitones: int = 0
+    shares_trill: bool = False  # the sign stands over its whole chord, of which only the top note is trilled
     stroke_quarters: float = 0  # the length of one stroke of a tremolo
     alternation: int = 0  # 1 and 2 for the halves of a tremolo between two notes, which each last half of it
     harmonic: Harmonic | None = None
@@ -34,6 +36,11 @@ class Note:
     def moved_to(self, bar: int, quarters_later: float = 0) -> "Note":
         """A copy, for the signs that repeat a bar or a beat."""
         return replace(self, bar=bar, onset=self.onset + quarters_later)
+
+
+def is_ossia(part_name: str) -> bool:
+    """Programs with no type of staff for an ossia leave editors to add a part of that name."""
+    return bool(re.match(r"\W*ossia\b", part_name, re.IGNORECASE))
 
 
 def merge_hidden_doubles(notes: list[Note]) -> list[Note]:

@@ -27,6 +27,7 @@ class RepeatedSection:
     stop: int
     times: int | None = None  # where the score says
     endings: list[Ending] = field(default_factory=list)
+    after_jump: bool = False  # whether the score asks for it to be repeated after a D.C. or D.S. too
 
     @property
     def end(self) -> int:
@@ -59,7 +60,7 @@ class RepeatedSection:
 
 
 def find_repeated_sections(signs: Signs, bar_count: int) -> list[RepeatedSection]:
-    """A repeat's end pairs with the latest open start; without one, with the end of the repeat or movement before."""
+    """An end pairs with the latest open start; without one, with the latest repeat's end, final bar line or trio."""
     repeat_ends = dict(signs[Mark.REPEAT_END])
     check_limit(len(repeat_ends) + len(signs[Mark.ENDING_START]), MAX_REPEATS, "repeats")
     groups = {endings[0].start: endings for endings in _ending_groups(signs, bar_count)}
@@ -72,13 +73,17 @@ def find_repeated_sections(signs: Signs, bar_count: int) -> list[RepeatedSection
         floor = max(
             (e.start for section in sections for e in section.endings if e.start < line < section.end), default=0
         )
-        opened = open_starts and open_starts[-1] >= floor
-        start = open_starts.pop() if opened else max(floor, *(start for start in implied_starts if start < line))
+        if open_starts and open_starts[-1] >= floor:
+            start = open_starts.pop()
+        else:
+            start = max(floor, *(start for start in implied_starts if start < line))
+            # The word may stand a bar late, after the trio's pickup.
+            start = max((trio for trio in signs[Mark.TRIO] if start + (start > 0) < trio < line), default=start)
         times = max((times for sign in closing for times in sign.passes), default=None)
         if len(endings) > 1 and endings[-1].stop == bar_count and len(endings[-1].passes) > 1:
             times = max(times or 0, *endings[-1].passes)  # a closing "2, 4" has its repeat sign for the second pass
         check_limit(max([times or 0, *(max(ending.passes) for ending in endings)]), MAX_PASSES, "passes of a repeat")
-        sections.append(RepeatedSection(start, line, times, endings))
+        sections.append(RepeatedSection(start, line, times, endings, any(sign.with_repeats for sign in closing)))
         implied_starts.add(sections[-1].end)
 
     for line in sorted({*repeat_ends, *groups, *signs[Mark.REPEAT_START]}):
@@ -110,7 +115,9 @@ def _ending_groups(signs: Signs, bar_count: int) -> list[list[Ending]]:
         passes = passes or (1,)
         limit = _next_line(signs[Mark.REPEAT_START], start, following)
         stop = _next_line(signs[Mark.ENDING_STOP], start, limit + 1, default=start + 1)
-        if 1 in passes or (limit == following < bar_count and 1 not in signs[Mark.ENDING_START][following].passes):
+        takes_turns = previous and previous.stop == start and passes[0] < max(previous.passes) < passes[-1]
+        is_followed = limit == following < bar_count and 1 not in signs[Mark.ENDING_START][following].passes
+        if 1 in passes or takes_turns or is_followed:
             stop = _next_line({*repeat_ends, *jumps}, start, limit + 1, default=stop)
         ending = Ending(start, stop, passes, stop in repeat_ends)
         if previous and passes == previous.passes and previous.stop == start and not previous.goes_back:

@@ -29,9 +29,10 @@ class Sign(NamedTuple):
     # For formats in which a D.C. or D.S. names its Fine or "to coda", and its coda. With "" it takes an unnamed one.
     exit_name: str | None = None
     coda_name: str = ""
-    with_repeats: bool = False  # whether the score asks for repeats to be played again after this D.C. or D.S.
+    with_repeats: bool = False  # the score asks for all repeats after this D.C. or D.S., or for this repeat after any
 
 
+PlacedSign = tuple[int, float, Sign]  # after the index of its bar, and quarters into that
 JUMPS = (Mark.DA_CAPO, Mark.DAL_SEGNO)
 
 # Unicode, SMuFL, and the letters under which the music fonts of Finale and Sibelius keep these signs.

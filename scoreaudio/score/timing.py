@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 DEFAULT_QUARTERS_PER_MINUTE = 120.0
+SLACK_QUARTERS = 1e-6  # for the error in a sum of lengths
+ROUNDING_QUARTERS = 0.03  # a bar this near to its metre differs only by rounded tuplets
 
 
 class Metre(NamedTuple):

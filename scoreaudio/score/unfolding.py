@@ -32,7 +32,20 @@ def route_by_signs(signs: Signs, measures: Sequence[int]) -> Route:
     }
     check_limit(len(lines), MAX_REPEATS, "repeats")
     jumps = {line: _resolve(line, sign, signs, measures) for line, sign in lines.items()}
-    return _Walk(find_repeated_sections(signs, len(measures)), jumps, len(measures)).run()
+    sections = find_repeated_sections(signs, len(measures))
+    for jump in jumps.values():
+        if any(_competes(jump, section) for section in sections):
+            raise Unreadable(f"bar {measures[jump.line - 1]}: a D.C. or D.S. in a repeated ending is not supported")
+    return _Walk(sections, jumps, len(measures)).run()
+
+
+def _competes(jump: _Jump, section: RepeatedSection) -> bool:
+    """Whether the jump stands in an ending whose repeat sign leads elsewhere, so that the order is open."""
+    return any(
+        ending.start < jump.line <= ending.stop and (jump.line, jump.target) != (ending.stop, section.start)
+        for ending in section.endings
+        if ending.goes_back
+    )
 
 
 def _meant_line(line: int, sign: Sign, signs: Signs, bar_count: int) -> int:
@@ -90,9 +103,8 @@ class _Walk:
         self.repeats: list[Repeat] = []
         self.jump: _Jump | None = None
         self.jumped_at = 0
-        self.passes_left: dict[
-            RepeatedSection, tuple[list[Ending | None], int]
-        ] = {}  # and where in the route the last pass ended
+        # Each with the place in the route at which its latest pass ended.
+        self.passes_left: dict[RepeatedSection, tuple[list[Ending | None], int]] = {}
         self.back_from: dict[int, int] = {}  # from the end of the ending being played to its section's start
 
     def run(self) -> Route:
@@ -108,7 +120,7 @@ class _Walk:
     def _after(self, line: int) -> int:
         """Where to go on from this bar line."""
         leaving = self.jump if self.jump and self.jump.exit == line else None
-        if leaving and leaving.with_repeats and not self._is_last_pass(line):
+        if leaving and any(map(self._is_written, self._unfinished(line))):
             leaving = None
         into_ending = None
         for section in self.sections_by_stop.get(line, ()):
@@ -131,13 +143,17 @@ class _Walk:
         onward = into_ending or self.past_ending.get(line, line)
         if self.jump and onward >= self.jump.line:
             self._end_jump()
-        if line in self.waiting_jumps and not self.jump and self._is_last_pass(line):
+        if line in self.waiting_jumps and not self.jump and not self._unfinished(line):
             self.jump, self.jumped_at = self.waiting_jumps.pop(line), len(self.route) - 1
             self.passes_left = {
                 section: left
                 for section, left in self.passes_left.items()
-                if section.start < line < section.stop and not self.jump.with_repeats
+                if section.start < line < section.stop and not self._is_written(section)
             }
+            for section in self.sections:  # a segno in a first ending leads on to its repeat sign
+                for ending in section.endings:
+                    if ending.goes_back and ending.start <= self.jump.target < ending.stop < line:
+                        self.back_from[ending.stop] = section.start
             return self.jump.target
         return onward
 
@@ -150,14 +166,18 @@ class _Walk:
         """This pass's ending, and whether another pass follows."""
         ending, *left = self._plan(section)
         if section in self.passes_left:
-            written = not self.jump or self.jump.with_repeats
-            self.repeats.append(Repeat(self.passes_left.pop(section)[1], len(self.route), written))
+            self.repeats.append(Repeat(self.passes_left.pop(section)[1], len(self.route), self._is_written(section)))
         if left:
             self.passes_left[section] = left, len(self.route) - 1
         return ending, bool(left)
 
-    def _is_last_pass(self, line: int) -> bool:
-        return all(len(self._plan(section)) == 1 for section in self.sections if section.start < line < section.stop)
+    def _unfinished(self, line: int) -> list[RepeatedSection]:
+        """The sections around this bar line that have another pass to come."""
+        return [each for each in self.sections if each.start < line < each.stop and len(self._plan(each)) > 1]
+
+    def _is_written(self, section: RepeatedSection) -> bool:
+        """Whether its repeat is to be played now. By custom it is not after a D.C. or D.S."""
+        return not self.jump or self.jump.with_repeats or section.after_jump
 
     def _end_jump(self) -> None:
         if self.jump:

@@ -65,6 +65,22 @@ def test_an_unfolded_table_keeps_all_endings(tmp_path):
     assert notes[["pitch", "start", "measure"]].tolist() == [(60, 0, 1), (62, 1, 2), (60, 2, 1), (64, 3, 2)]
 
 
+@pytest.mark.parametrize(
+    ("endings", "pitches"),
+    [
+        ("2 2 - 1|3 3 - 1|4 2 - 1|5 3 2 -", [1, 4, 5]),  # the bar numbers show where the second begins
+        ("2 2 - 1|3 3 - 1|4 4 2 -", [1, 2, 3, 4]),  # nothing does
+        ("2 2 - 1|3 2 2 2|4 2 - 3|5 3 4 -", [1, 4, 5]),  # quarterbeats counts the second, but the third leads on
+    ],
+)
+def test_a_bar_is_left_out_only_for_a_later_ending(tmp_path, endings, pitches):
+    rows = [f"{row} 0 0 2/4 1/2 {row[0]}" for row in ["1 1 0 -", *endings.split("|")]]
+    notes = played(
+        tmp_path, "\n".join(["mc mn quarterbeats volta mc_onset mn_onset timesig duration midi", *rows])
+    ).notes
+    assert notes[["pitch", "start"]].tolist() == [(pitch, bar) for bar, pitch in enumerate(pitches)]
+
+
 def test_grace_notes_come_in_playing_order(tmp_path):
     text = "mc mc_onset duration gracenote midi chord_id\n"
     text += "1 1/4 0 grace16 59 1\n1 1/4 0 grace16 64 0\n1 1/4 0 grace16 67 0\n"

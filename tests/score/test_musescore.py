@@ -294,6 +294,16 @@ def test_order_of_bars(tmp_path, name):
     assert " ".join(map(str, played(tmp_path, content).notes["pitch"] - 60)) == expected
 
 
+def test_a_part_called_ossia_is_silent(tmp_path):
+    content = mscx(["60:1"], ["67:1"], parts=part() + part("Ossia più facile"))
+    assert played(tmp_path, content).notes["pitch"].tolist() == [60]
+
+
+def test_bars_of_next_to_no_length_keep_their_order(tmp_path):
+    score = read(tmp_path, form("|" + metre(4, 999_999_999), "", jump("start")))
+    assert score.bar_order() == (0, 1, 2, 0, 1, 2)
+
+
 def test_bar_numbers_and_movements(tmp_path):
     pickup = 'len="1/4"<irregular>1</irregular>|60:4'
     counted_on = section_break("<startWithMeasureOne>0</startWithMeasureOne>")
@@ -371,6 +381,12 @@ REFUSED = {
     "ottava.mscx": (mscx(["60:1", line("Ottava", "<subtype>5ta</subtype>", 1) + " 60:1"]), "bar 2: an <Ottava>.*'5ta'"),
     "tremolo.mscx": (mscx(["60:1{<Tremolo><subtype>x</subtype></Tremolo>}"]), "bar 1: a <Tremolo>"),
     "forwards.mscx": (form("", jump("on"), "", marker("on")), "bar 2: a <Jump> forwards"),
+    "coda.mscx": (form(marker("coda"), marker("on") + jump("start", "coda", "on")), "bar 2: a <Jump> whose coda"),
+    "nested.mscx": (form("", "|" + ending("1, 2", 3), "|" + ending(2), END), "bar 3: a <Volta> inside another"),
+    "ending.mscx": (
+        form("", START, f"{END}{jump('start')}|" + ending("1, 2"), "|" + ending(3)),
+        "bar 3: a D.C. or D.S. in a repeated ending",
+    ),
     "segno.mscx": (form("", jump("segno")), "bar 2: D.S., but there is no segno"),
     "repeat.mscx": (mscx(["<RepeatMeasure/>", "60:1"]), "bar 1: <RepeatMeasure> has no bar"),
     "value.mscx": (mscx(["60:1"]).replace("whole", "long note"), "bar 1: <durationType> is 'long note'"),

@@ -5,9 +5,11 @@ from score_reading import assert_notes, score_of
 from small_scores import attributes, back, direction, musicxml
 
 from scoreaudio.errors import ScoreError
+from scoreaudio.score import ORNAMENT
 
 AGAIN = '<barline><repeat direction="backward"/></barline>'
 THRICE = '<barline><repeat direction="backward" times="3"/></barline>'
+AFTER_JUMP = ' after-jump="yes"/>'
 LOWER = "{<voice>2</voice><staff>2</staff>}"
 MUTED = '{print-object="no" dynamics="0.00"|<voice>2</voice>}'
 QUINTUPLET = "<time-modification><actual-notes>5</actual-notes><normal-notes>4</normal-notes></time-modification>"
@@ -179,6 +181,11 @@ CASES = {
         ),
         "60@0-4 60@4-8 62@8-12 60@12-16 60@16-20 62@20-24",
     ),
+    "and only those": (
+        musicxml([f"C4:4 {AGAIN.replace('/>', AFTER_JUMP)}", f"D4:4 {AGAIN}", 'E4:4 <sound dacapo="yes"/>']),
+        "60@0-4 60@4-8 62@8-12 62@12-16 64@16-20 60@20-24 60@24-28 62@28-32 64@32-36",
+    ),
+    "a tempo for a later pass": (musicxml([f'<sound tempo="90" time-only="2"/> C4:4 {AGAIN}']), "60@0-4 60@4-8"),
     "a metre for one staff": (
         musicxml([metre(2, 4).replace("<time>", f"<time {SECOND}>") + f" C4:4 {back(4)} C3:1{LOWER} D3:1{LOWER}"]),
         "60@0-4 48@0-2 50@2-4",
@@ -196,12 +203,43 @@ def test_right_notes_of_musicxml(name):
     assert_notes(*CASES[name])
 
 
+def ornaments(*signs):
+    """With "tr" for a trill's sign, and "start" and "stop" for the ends of a wavy line."""
+    content = "".join("<trill-mark/>" if sign == "tr" else f'<wavy-line type="{sign}"/>' for sign in signs)
+    return f"{{<notations><ornaments>{content}</ornaments></notations>}}"
+
+
+TRILL, LINE, STOP = ornaments("tr"), ornaments("tr", "start"), ornaments("stop")
+# The bars, the program that wrote them, and the pitches that are struck again and again.
+TRILLS = {
+    "the top note of a chord": ([f"C4:2{TRILL} +E4:2 +G4:2 C5:2"], "", {67, 69}),
+    "a note with a sign of its own": ([f"C4:4 +E4:4{TRILL} +G4:4"], "", {64, 65}),
+    "a double trill": ([f"C4:4{TRILL} +E4:4 +G4:4{TRILL}"], "", {60, 62, 67, 69}),
+    "a line covers its voice": (
+        [f"C4:4{LINE} {back(4)} C3:4{LOWER}", f"C4:2{STOP} +E4:2 A4:2"],
+        "MuseScore 4.2",
+        {60, 62, 64, 65},
+    ),
+    "a line up to the next note": ([f"C4:2{LINE} E4:2", f"A4:4{STOP}"], "Finale", {60, 62, 64, 65}),
+    "a line on one note": ([f"C4:2{ornaments('tr', 'start', 'stop')} E4:2"], "", {60, 62}),
+    "a line that never stops": ([f"C4:2{LINE} E4:2", "A4:4"], "", {60, 62}),
+    "a line without a trill": ([f"C4:2{ornaments('start')} E4:2{STOP}"], "MuseScore 4.2", set()),
+}
+
+
+@pytest.mark.parametrize("name", TRILLS)
+def test_the_notes_that_musicxml_trills(name):
+    bars, software, pitches = TRILLS[name]
+    notes = score_of(musicxml(bars, software=software)).written_notes
+    assert set(notes["pitch"][notes["flags"] == ORNAMENT].tolist()) == pitches
+
+
 REFUSED = {
     "<scordatura>": f"{SCORDATURA} C4:4",
     "<beat-repeat> in bar 2": f"C4:1 {style('beat-repeat', 'start')} r:2 {style('beat-repeat', 'stop')} C4:1",
     "<slash> in bar 2": f"{style('slash', 'start')} r:4",
     "slash as <notehead>": "B4:4{<notehead>slash</notehead>}",
-    "<sound tempo> with time-only": '<sound tempo="90" time-only="2"/> C4:4',
+    "<bend>": "C4:4{<notations><technical><bend><bend-alter>2</bend-alter></bend></technical></notations>}",
     "<sound dacapo> with time-only": 'C4:4 <sound dacapo="yes" time-only="1,2"/>',
     "<sound tocoda> with time-only": 'C4:4 <sound tocoda="a" time-only="1"/>',
     "time-only of a <note> is 'last'": f"C4:4{only('last')}",

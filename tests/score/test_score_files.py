@@ -160,7 +160,10 @@ def test_signs_in_any_order_give_a_sound_route(tmp_path):
     after = [":|", ":|", ":|x3", "]", "||", "fine", "tocoda", "dc", "dc_al_fine", "dc_al_coda", *[""] * 10]
     for _ in range(FUZZ_ROUNDS):
         form = " ".join(f"{rng.choice(before)} {bar} {' '.join(rng.sample(after, 2))}" for bar in "ABCDEFG")
-        check_sound(read_score(saved(tmp_path, "a.xml", form_as_musicxml(form))))
+        try:
+            check_sound(read_score(saved(tmp_path, "a.xml", form_as_musicxml(form))))
+        except ScoreError as error:
+            assert "in a repeated ending" in str(error)
 
 
 @pytest.fixture

@@ -5,19 +5,17 @@ Its notes are those that sound. Clefs, `*8va`, `*coll8ba`, `*ITr`, `*rscale`, `*
 
 import re
 from dataclasses import replace
-from functools import lru_cache
-from typing import NamedTuple
 
+from scoreaudio.score.kern.sections import expansion_lists, named_endings
 from scoreaudio.score.kern.spines import Spine, choose_strophes
-from scoreaudio.score.limits import MAX_REPEATS, Unreadable, check_limit
-from scoreaudio.score.markup import dotted, first_number
+from scoreaudio.score.kern.tokens import duration_quarters, read_chord
+from scoreaudio.score.limits import Unreadable, check_limit
+from scoreaudio.score.markup import first_number
 from scoreaudio.score.notation import Notation
 from scoreaudio.score.printed_notes import Note
 from scoreaudio.score.signs import Mark, Sign, sign_in_words
-from scoreaudio.score.spelling import midi_pitch
-from scoreaudio.score.timing import DEFAULT_QUARTERS_PER_MINUTE, Metre
+from scoreaudio.score.timing import DEFAULT_QUARTERS_PER_MINUTE, SLACK_QUARTERS, Metre
 
-_SLACK_QUARTERS = 1e-6
 _MAX_SPINES = 1000
 _INSTRUMENTS = {
     "cbass": "double bass",
@@ -32,16 +30,6 @@ _INSTRUMENTS = {
     "violn": "violin",
     "vox": "voice",
 }
-
-
-class _Token(NamedTuple):
-    """One note of a chord, or a rest."""
-
-    quarters: float | None
-    pitch: int | None
-    grace: bool
-    trill_semitones: int
-    stroke_quarters: float
 
 
 def read_kern(text: str) -> Notation:
@@ -103,7 +91,7 @@ class _Reader:
         notation = self.notation
         if not self.names:
             raise Unreadable("no **kern spine")
-        if self.spines and 0 < self.now < self.metre.bar_quarters - _SLACK_QUARTERS:
+        if self.spines and 0 < self.now < self.metre.bar_quarters - SLACK_QUARTERS:
             raise Unreadable("it is cut off: it ends inside a bar, without *-")
         self._end_movement()
         # The staves of one instrument are one part, so that ties can pass between them.
@@ -146,9 +134,9 @@ class _Reader:
             signs = [(self.first_bar, 0, Sign(Mark.SECTION, "all"))]
             notation.expansions[self.first_bar] = ["all"]
         elif self.lists:
-            notation.expansions |= _expansions(self.lists, signs, self.first_bar, (last, end))
+            notation.expansions |= expansion_lists(self.lists, signs, self.first_bar, (last, end))
         else:
-            signs += _named_endings(signs)
+            signs += named_endings(signs)
         notation.signs[self.first_sign :] = signs
 
     def _new_spine(self) -> Spine:
@@ -208,7 +196,7 @@ class _Reader:
                 self.notation.tempos[len(self.notation.bars) - 1, self.now] = rate
         elif metre := re.fullmatch(r"\*M([\d+]+)/(\d{1,4})(?:%(\d{1,4}))?", field):
             if counted := Metre.parse(metre[1], "4"):
-                beat_quarters = _quarters(metre[2], metre[3])
+                beat_quarters = duration_quarters(metre[2], metre[3])
                 self.next_metre = Metre(counted.bar_quarters * beat_quarters, beat_quarters)
         elif field.startswith("*>["):
             if names := [name.strip() for name in field[3:].rstrip("]").split(",") if name.strip()]:
@@ -241,7 +229,7 @@ class _Reader:
                 bar.measure = max(int(label[0]) - back, 0)
         if self.now:
             bars[-1].filled_quarters = self.now
-            whole = self.now >= self.metre.bar_quarters - _SLACK_QUARTERS
+            whole = self.now >= self.metre.bar_quarters - SLACK_QUARTERS
             if opens_movement and whole and not self.numbered:
                 bars[-1].measure = 1
             # A bar line without a number inside a bar, as at a repeat sign, does not count.
@@ -270,11 +258,11 @@ class _Reader:
                     spine.free_at = self.now + quarters
                 timed, graced = timed or bool(quarters), graced or quarters == 0
         if timed and not graced:
-            self.now = min(spine.free_at for spine in self.spines if spine.free_at > self.now + _SLACK_QUARTERS)
+            self.now = min(spine.free_at for spine in self.spines if spine.free_at > self.now + SLACK_QUARTERS)
 
     def _chord(self, field: str, spine: Spine) -> float | None:
         """Adds the notes and gives the time that they take: 0 for grace notes."""
-        tokens, grace, quarters, stroke_quarters = _tokens(field)
+        tokens, grace, quarters, stroke_quarters = read_chord(field)
         if quarters is None and not grace:
             if any(token.pitch is not None for token in tokens):
                 raise ValueError(f"the note {field[:20]!r} has no duration")
@@ -292,62 +280,3 @@ class _Reader:
                 note.stroke_quarters, note.alternation = stroke_quarters, alternation
                 self.notation.add_notes([note])
         return 0 if grace else quarters
-
-
-def _expansions(
-    lists: dict[int, list[str]], signs: list[tuple[int, float, Sign]], first_bar: int, end: tuple[int, float]
-) -> dict[int, list[str]]:
-    """A list may stand anywhere. Only if all its sections follow it does it leave the bars before it to another."""
-    places = {sign.name: (bar, place) for bar, place, sign in reversed(signs) if sign.mark is Mark.SECTION}
-    latest_bars = {sign.name: bar for bar, _, sign in signs if sign.mark is Mark.SECTION}
-    expansions = {}
-    for bar, listed in lists.items():
-        names = [name for name in listed if places.get(name) != end] or listed  # a label after the last note is empty
-        expansions[bar if all(latest_bars.get(name, -1) >= bar for name in names) else first_bar] = names
-    return expansions
-
-
-def _named_endings(signs: list[tuple[int, float, Sign]]) -> list[tuple[int, float, Sign]]:
-    """kern has no brackets: the endings of section A are the sections A1 and A2, with a repeat sign between them."""
-    sections = {sign.name: (bar, place) for bar, place, sign in signs if sign.mark is Mark.SECTION}
-    repeat_ends = [(bar, place) for bar, place, sign in signs if sign.mark is Mark.REPEAT_END]
-    check_limit(len(repeat_ends), MAX_REPEATS, "repeats")
-    endings = []
-    for name in sections:
-        first, second = sections.get(f"{name}1"), sections.get(f"{name}2")
-        if first and second and any(first < end <= second for end in repeat_ends):
-            endings += [(*first, Sign(Mark.ENDING_START, passes=(1,))), (*second, Sign(Mark.ENDING_START, passes=(2,)))]
-    return endings
-
-
-def _quarters(per_whole: str, wholes: str | None) -> float:
-    """Of a duration such as 4, 3%2 (two thirds of a whole note) or 00 (a long)."""
-    return 4 * (int(wholes or 1) or 1) / int(per_whole) if int(per_whole) else 4 * 2 ** len(per_whole)
-
-
-@lru_cache(maxsize=4096)
-def _tokens(field: str) -> tuple[tuple[_Token, ...], bool, float | None, float]:
-    """A chord's notes, whether they are grace notes, and its length and that of its strokes in quarters."""
-    tokens = tuple(map(_token, field.split()))
-    quarters = next((token.quarters for token in tokens if token.quarters), None)
-    stroke_quarters = max((token.stroke_quarters for token in tokens), default=0)
-    return tokens, any(token.grace for token in tokens), quarters, stroke_quarters
-
-
-@lru_cache(maxsize=4096)
-def _token(text: str) -> _Token:
-    tremolo = re.search(r"@+(\d{1,3})@+", text)
-    text = text.replace(tremolo[0], "") if tremolo else text
-    duration = re.search(r"(\d{1,4})(?:%(\d{1,4}))?", text)
-    letters = re.search(r"([a-gA-G])\1*", text)
-    pitch = None
-    if letters and "r" not in text and "R" not in text:
-        octave = 3 + len(letters[0]) if letters[0].islower() else 4 - len(letters[0])
-        pitch = midi_pitch(letters[1].upper(), octave, text.count("#") - text.count("-"))
-    return _Token(
-        dotted(_quarters(duration[1], duration[2]), text.count(".")) if duration else None,
-        pitch,
-        "q" in text.lower(),
-        2 if "T" in text else 1 if "t" in text else 0,
-        _quarters(tremolo[1], None) if tremolo else 0,
-    )

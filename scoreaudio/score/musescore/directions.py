@@ -5,11 +5,11 @@ from collections import defaultdict
 from xml.etree.ElementTree import Element
 
 from scoreaudio.score.limits import MAX_REPEATS, check_limit
-from scoreaudio.score.markup import faults_in_bar, first_number, number
+from scoreaudio.score.markup import faults_in_bar, first_number, number, unsupported
 from scoreaudio.score.musescore.timeline import Event, Line
-from scoreaudio.score.musescore.values import is_off, is_on, plain_text, unsupported
+from scoreaudio.score.musescore.values import is_off, is_on, plain_text
 from scoreaudio.score.notation import BAR_END, Notation
-from scoreaudio.score.signs import JUMPS, Mark, Sign, ending_passes, sign_in_words
+from scoreaudio.score.signs import JUMPS, Mark, PlacedSign, Sign, ending_passes, sign_in_words
 
 _BAR_LINES = {
     "end": (Mark.FINAL_BAR_LINE,),
@@ -37,7 +37,7 @@ class Directions:
         self.markers: dict[str, set[int]] = defaultdict(set)  # the bars of each label
         self.named: set[tuple[str, int]] = set()  # the label and bar of markers that a jump names
         self.jumps: list[tuple[int, Element]] = []
-        self.in_words: list[tuple[int, float, Sign]] = []
+        self.in_words: list[PlacedSign] = []
 
     def read_bar(self, bar: int, measure: Element, events: list[Event]) -> None:
         if measure.find("startRepeat") is not None:
@@ -60,14 +60,19 @@ class Directions:
 
     def read_endings(self, lines: list[Line]) -> None:
         last_bar = len(self.notation.bars) - 1
+        open_until, open_passes = -1, set[int]()
         for volta, _, (bar, _), (stop_bar, stop_quarters) in lines:
             if volta.tag == "Volta":
                 listed = ending_passes(volta.findtext("endings", ""))
                 # Version 2 keeps the label's font beside its text.
                 printed = ending_passes(plain_text(volta.find("beginText/text")) or volta.findtext("beginText", ""))
                 passes = printed if set(printed) > set(listed) else listed  # playback is often spared some verses
+                if bar <= open_until and set(passes) & open_passes and set(passes) != open_passes:
+                    with faults_in_bar(self.notation.bars[bar].measure):
+                        raise unsupported("a <Volta> inside another")
+                open_until, open_passes = min(max(stop_bar - (stop_quarters <= 0), bar), last_bar), set(passes)
                 self._sign(bar, 0, Sign(Mark.ENDING_START, passes=passes))
-                self._sign(min(max(stop_bar - (stop_quarters <= 0), bar), last_bar), BAR_END, Sign(Mark.ENDING_STOP))
+                self._sign(open_until, BAR_END, Sign(Mark.ENDING_STOP))
 
     def add_jumps(self) -> None:
         """Once all staves are read. Words stand in for jumps only in a movement that has none set up for playback."""
@@ -93,6 +98,8 @@ class Directions:
         target, until, onward = (jump.findtext(tag, "") for tag in ("jumpTo", "playUntil", "continueAt"))
         if min(self.markers[target], default=bar) > bar:
             raise unsupported("a <Jump> forwards")
+        if onward and max(self.markers[onward], default=bar + 1) <= bar:
+            raise unsupported("a <Jump> whose coda does not follow it")
         name = "start" if target == "start" else self._marker(Mark.SEGNO, target, bar) or target
         exit_mark = Mark.TO_CODA if onward not in ("", "end") else Mark.FINE
         sign = Sign(

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
 from scoreaudio.score.limits import MAX_NOTES, check_limit
-from scoreaudio.score.markup import faults_in_bar, number
+from scoreaudio.score.markup import faults_in_bar, number, unsupported
 from scoreaudio.score.musescore.timeline import BAR_REPEATS, VOICES, Event, Line, Place
 from scoreaudio.score.musescore.trills import Spelling, trill_semitones, trill_sign
-from scoreaudio.score.musescore.values import integer, is_off, is_on, note_value_quarters, plain_text, unsupported
+from scoreaudio.score.musescore.values import integer, is_off, is_on, note_value_quarters, plain_text
 from scoreaudio.score.notation import Notation
 from scoreaudio.score.ornaments import stroke_quarters
-from scoreaudio.score.printed_notes import Harmonic, Note
+from scoreaudio.score.printed_notes import Harmonic, Note, is_ossia
 
 _OTTAVA_SEMITONES = {"8va": 12, "8vb": -12, "15ma": 24, "15mb": -24, "22ma": 36, "22mb": -36}
 _OTTAVA_SEMITONES |= {str(code): shift for code, shift in enumerate(_OTTAVA_SEMITONES.values())}
@@ -37,7 +37,7 @@ def define_staves(score: Element, notation: Notation) -> list["Staff"]:
             linked[original].append(staves[-1])
     for group in linked.values():
         for copy in sorted(group, key=lambda staff: staff.is_tablature)[1:]:
-            copy.is_copy = True
+            copy.is_silent = True
     return staves
 
 
@@ -51,14 +51,13 @@ class _Head:
     stored_pitch: int
     tpc: int  # as it is printed
     fifths: int  # likewise
-    is_top: bool = False
-    trill: Element | None = None
+    trill: Element | None  # the sign on its chord
 
 
 class Staff:
     def __init__(self, notation: Notation, index: int, part: Element, definition: Element, at_concert: bool) -> None:
         self.notation, self.index, self.part = notation, index, len(notation.instruments) - 1
-        self.is_copy = False
+        self.is_silent = is_ossia(notation.instruments[self.part])
         self.is_tablature = definition.find("StaffType[@group='tablature']") is not None
         self.is_unpitched = _is_percussion(definition) or is_on(part, "Instrument/useDrumset")
         self.is_hidden = is_off(part, "show") or is_off(definition, "isStaffVisible")
@@ -70,7 +69,7 @@ class Staff:
         self.alternating: dict[int, float] = {}  # by voice: the stroke of a tremolo that awaits its second chord
 
     def read_bar(self, bar: int, measure: Element, events: list[Event]) -> None:
-        if self.is_copy:
+        if self.is_silent:
             return
         if (change := measure.find("StaffTypeChange")) is not None:
             self.is_unpitched = _is_percussion(change)
@@ -128,6 +127,7 @@ class Staff:
         if onset < 0:
             raise ValueError("a <Chord> lies before the bar")
         stroke, alternation = self._tremolo(event) if length else (0, 0)
+        trill = trill_sign(chord)
         heads: list[_Head] = []
         for element in chord.iterfind("Note"):
             pitch = integer(element, "pitch")
@@ -136,16 +136,13 @@ class Staff:
             tpc = integer(element, "tpc", 14)
             printed_tpc = integer(element, "tpc2", tpc)
             fifths = self.fifths + (printed_tpc - tpc) * self.key_is_concert
-            head = _Head((bar, onset), note, False, pitch, printed_tpc, fifths)
+            head = _Head((bar, onset), note, False, pitch, printed_tpc, fifths, trill)
             if len(element) > 2 or element.find("tpc") is None:
                 _read_details(element, head)
             # Files are often saved with a printed voice switched off for proofreading, so that alone is no silence.
             head.muted |= note.hidden and self.off_in_mixer[voice]
             note.in_chord = any(not other.muted for other in heads)
             heads.append(head)
-        if heads and length:
-            top = max(heads, key=lambda head: head.stored_pitch)
-            top.is_top, top.trill = True, trill_sign(chord)
         self.heads += heads
 
     def _tremolo(self, event: Event) -> tuple[float, int]:
@@ -171,10 +168,10 @@ class Staff:
                 carrier.muted, carrier.note.hidden = False, True
 
     def _apply_trills(self, lines: list[Line]) -> None:
-        """A trill is on its chord's top note. A line trills each chord of its voice that it covers."""
+        """A line trills each chord of its voice that it covers."""
         lines_of_voice = [[line for line in lines if line.voice == voice] for voice in range(VOICES)]
         for index, head in enumerate(self.heads):
-            if not head.is_top:
+            if not head.note.length:
                 continue
             line = _line_over(head, lines_of_voice[head.note.voice % VOICES]) if lines else None
             if (trill := head.trill if line is None else line) is not None:
@@ -183,6 +180,7 @@ class Staff:
                 with self._faults(head.note.bar):
                     spelling = Spelling.of(head.stored_pitch, head.tpc)
                     head.note.trill_semitones = trill_semitones(trill, spelling, head.fifths, earlier)
+                head.note.shares_trill = True
 
     def _faults(self, bar: int) -> AbstractContextManager[None]:
         return faults_in_bar(self.notation.bars[bar].measure, self.notation.instruments[self.part])

@@ -8,9 +8,9 @@ import math
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from scoreaudio.score.markup import dotted, number
+from scoreaudio.score.markup import dotted, number, unsupported
 from scoreaudio.score.musescore.bars import Bars
-from scoreaudio.score.musescore.values import fraction_quarters, integer, is_on, note_value_quarters, unsupported
+from scoreaudio.score.musescore.values import fraction_quarters, integer, is_on, note_value_quarters
 
 VOICES = 4  # in a staff
 BAR_REPEATS = ("MeasureRepeat", "RepeatMeasure")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from scoreaudio.score.musescore.values import unsupported
+from scoreaudio.score.markup import unsupported
 from scoreaudio.score.spelling import Accidentals, midi_pitch
 
 _SIGNS = ("trill", "ornamentTrill")

@@ -4,8 +4,6 @@ from xml.etree.ElementTree import Element
 
 from scoreaudio.score.markup import NOTE_VALUES, number
 
-_NOTE_VALUES = NOTE_VALUES | {"512th": 1 / 128, "1024th": 1 / 256}
-
 
 def integer(parent: Element, tag: str, default: int | None = None) -> int:
     text = parent.findtext(tag)
@@ -33,15 +31,11 @@ def fraction_quarters(text: str | None, what: str, *, signed: bool = False) -> f
 def note_value_quarters(chord: Element) -> float:
     """The printed value of a chord or rest, without its dots."""
     name = chord.findtext("durationType", "").strip()
-    if name not in _NOTE_VALUES:
+    if name not in NOTE_VALUES:
         raise ValueError(f"<durationType> is {name[:20]!r}")
-    return _NOTE_VALUES[name]
+    return NOTE_VALUES[name]
 
 
 def plain_text(element: Element | None) -> str:
     """Without its formatting. Musical symbols appear by name, such as "segno"."""
     return "" if element is None else "".join(element.itertext()).strip()
-
-
-def unsupported(what: str) -> ValueError:
-    return ValueError(f"{what} changes the notes, and is not supported")

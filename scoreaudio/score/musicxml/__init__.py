@@ -68,6 +68,7 @@ def _fill(
     for part in parts.values():
         with faults_in_bar(notation.bars[part.bar].measure, part.name):
             part.staves.check_written_out()
+        part.trills.drop_open_lines()
         part.signs.place_tempos(part.bar_quarters)
     _uncount_pickups(notation, implicit)
     return parts, labels

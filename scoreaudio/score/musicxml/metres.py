@@ -12,9 +12,7 @@ from xml.etree.ElementTree import Element
 from scoreaudio.score.markup import faults_in_bar, first_number
 from scoreaudio.score.musicxml.part import Part
 from scoreaudio.score.notation import Notation
-from scoreaudio.score.timing import Metre
-
-_ROUNDING_QUARTERS = 0.03
+from scoreaudio.score.timing import ROUNDING_QUARTERS, Metre
 
 
 @dataclass
@@ -28,7 +26,7 @@ class _Voice:
 
     def fills(self, quarters: float, factor: float = 1) -> bool:
         rest_quarters = self.rest_quarters * (1 if self.rests_are_stretched else factor)
-        return abs(self.note_quarters * factor + rest_quarters - quarters) < _ROUNDING_QUARTERS
+        return abs(self.note_quarters * factor + rest_quarters - quarters) < ROUNDING_QUARTERS
 
 
 class MixedMetres:

@@ -2,24 +2,23 @@
 
 import re
 from dataclasses import replace
-from functools import lru_cache
+from functools import partial
 from operator import itemgetter
 from xml.etree.ElementTree import Element
 
-from scoreaudio.score.markup import NOTE_VALUES, dotted, first_number, number
+from scoreaudio.score.markup import first_number, number, unsupported
+from scoreaudio.score.musicxml.ornaments import Trills, read_tremolo
 from scoreaudio.score.musicxml.passes import listed_passes, tied_by_pass
 from scoreaudio.score.musicxml.signs import PartSigns
 from scoreaudio.score.musicxml.staves import Staves
+from scoreaudio.score.musicxml.values import duration, integer, printed_alter, printed_quarters, printed_value
 from scoreaudio.score.notation import Notation
-from scoreaudio.score.ornaments import share_tremolos, stroke_quarters
+from scoreaudio.score.ornaments import share_tremolos
 from scoreaudio.score.printed_notes import Harmonic, Note
 from scoreaudio.score.spelling import midi_pitch
-from scoreaudio.score.timing import Metre
+from scoreaudio.score.timing import SLACK_QUARTERS, Metre
 
-_SLACK_QUARTERS = 1e-6
 _HARMONICS = {"base-pitch": Harmonic.STOPPED, "touching-pitch": Harmonic.TOUCHED, "sounding-pitch": Harmonic.SOUNDING}
-_ALTERS = {"flat-flat": -2, "flat": -1, "natural": 0, "sharp": 1, "double-sharp": 2, "sharp-sharp": 2}
-_TRILL_STEPS = {"half": 1, "whole": 2}
 # These programs do not tell cues from small notes that are played.
 _SMALL_NOTES_AS_CUES = re.compile(r"Sibelius|MuseScore ([012]\.|3\.[0-5]\b)")
 
@@ -34,6 +33,7 @@ class Part:
         notation.instruments.append(self.name)
         self.staves = Staves(self.name, self.from_sibelius)
         self.signs = PartSigns(notation, self.name, "music21" in software)
+        self.trills = Trills(self.from_musescore)
         self.divisions = 1.0
         self.metres: dict[str | None, Metre] = {}  # by staff, or for all
         self.metres_of_bar: dict[int, dict[str | None, Metre]] = {}
@@ -92,18 +92,18 @@ class Part:
             if tag == "note":
                 length = stored = 0.0 if element.find("grace") is not None else self._quarters(element)
                 if stored < 0:
-                    length = _printed_quarters(element)
+                    length = printed_quarters(element)
                 if element.find("chord") is None:
                     onset, now, lead = now, round(now + length, 9), element
                     mended += length - stored
-                elif length and _printed_value(element) == _printed_value(lead) != (None, 0):
+                elif length and printed_value(element) == printed_value(lead) != (None, 0):
                     length = now - onset  # Sibelius leaves the dot out of the duration of a chord's further notes
                 timed.append((onset, length, now, element))
             elif tag in ("backup", "forward"):
                 step = self._quarters(element) * (-1 if tag == "backup" else 1)
                 now = round(now + step, 9)
                 # The way back to the bar's start may have been added up from a negative duration.
-                if now < _SLACK_QUARTERS or (step < 0 and abs(now - mended) < _SLACK_QUARTERS):
+                if now < SLACK_QUARTERS or (step < 0 and abs(now - mended) < SLACK_QUARTERS):
                     now = mended = 0.0
                 if tag == "forward" and step > 0:
                     timed.append((now - step, step, now, element))
@@ -114,7 +114,7 @@ class Part:
         return sorted(timed, key=itemgetter(0))
 
     def _quarters(self, element: Element) -> float:
-        return _duration(element.findtext("duration"), element.tag) / self.divisions
+        return duration(element.findtext("duration"), element.tag) / self.divisions
 
     def _metre(self, attributes: Element) -> None:
         for time in attributes.findall("time"):
@@ -140,8 +140,7 @@ class Part:
         in_chord = element.find("chord") is not None
         self.voice_name = element.findtext("voice", self.voice_name if in_chord else "1")
         if self.staves.bare_signs:
-            self.staves.bare_signs.pop(staff, None)
-            self.staves.bare_signs.pop(None, None)
+            self.staves.note_written(staff)
         head = element.findtext("notehead", "").strip()
         hidden = head == "none" or element.get("print-object") == "no"
         if (element.find("cue") is not None and not self.cues_sound) or (
@@ -155,7 +154,7 @@ class Part:
             raise ValueError("a slash as <notehead> gives a rhythm, but not the pitches that are played")
 
         letter = pitch.findtext("step", "").strip().upper()
-        octave = _whole(pitch.findtext("octave"), "an octave")
+        octave = integer(pitch.findtext("octave"), "an octave")
         accidentals = self.staves.accidentals(staff)
         alter = self._alter(element, pitch.findtext("alter"), accidentals.alter(letter, octave))
         accidentals.in_bar[letter, octave] = alter
@@ -167,19 +166,19 @@ class Part:
         if element.get("time-only"):
             note.passes = listed_passes(element)
 
-        ties = element.findall("tie")
+        ties, ornaments = element.findall("tie"), []
         for notations in element.findall("notations"):
             ties += notations.findall("tied")
+            ornaments += notations.findall("ornaments")
             for technical in notations.findall("technical"):
-                for role in technical.iter():
-                    note.harmonic = _HARMONICS.get(role.tag, note.harmonic)
-            for ornaments in notations.findall("ornaments"):
-                self._tremolo(note, element, ornaments.find("tremolo"))
-                if (trill := ornaments.find("trill-mark")) is not None:
-                    upper_alter = _ALTERS.get(ornaments.findtext("accidental-mark", "").strip())
-                    note.trill_semitones = _TRILL_STEPS.get(trill.get("trill-step", "")) or (
-                        accidentals.trill_semitones(letter, octave, alter, upper_alter)
-                    )
+                for sign in technical.iter():
+                    if sign.tag == "bend":
+                        raise unsupported("<bend>")
+                    note.harmonic = _HARMONICS.get(sign.tag, note.harmonic)
+        for sign in ornaments:
+            read_tremolo(note, element, sign.find("tremolo"))
+        if ornaments or self.trills.lines or self.trills.of_chord:
+            self.trills.read(note, ornaments, partial(accidentals.trill_semitones, letter, octave, alter))
         by_pass = False
         for tie in ties:
             note.tie_start |= tie.get("type") in ("start", "continue")
@@ -196,33 +195,11 @@ class Part:
 
     def _alter(self, element: Element, stated: str | None, earlier_in_bar: int) -> int:
         if stated:
-            return _whole(stated, "an alter")
+            return integer(stated, "an alter")
         if printed := element.findtext("accidental"):
-            return _ALTERS.get(printed.strip(), 0)
+            return printed_alter(printed) or 0
         # Sibelius forgets a double sharp or flat for the rest of the bar.
         return earlier_in_bar if self.from_sibelius and abs(earlier_in_bar) == 2 else 0
-
-    @staticmethod
-    def _tremolo(note: Note, element: Element, tremolo: Element | None) -> None:
-        if tremolo is None or tremolo.get("type") == "unmeasured":
-            return
-        note.alternation = {"start": 1, "stop": 2}.get(tremolo.get("type", ""), 0)
-        value, dots = _printed_value(element)
-        slashes = first_number(tremolo.text)
-        # Tuplets shorten the strokes too. Each half of an alternation is printed with the length of both.
-        printed = dotted(value, dots) if value else 0
-        squeeze = min(1, note.length * (2 if note.alternation else 1) / printed) if printed else 1
-        note.stroke_quarters = squeeze * stroke_quarters(value or note.length, 3 if slashes is None else int(slashes))
-
-
-@lru_cache(maxsize=1024)
-def _duration(text: str | None, tag: str) -> float:
-    return number(text, f"the duration of a {tag}", signed=True)
-
-
-@lru_cache(maxsize=64)
-def _whole(text: str | None, what: str) -> int:
-    return round(number(text, what, signed=True))
 
 
 def _looks_like_bar_rest(rest: Element, measure: Element) -> bool:
@@ -230,20 +207,3 @@ def _looks_like_bar_rest(rest: Element, measure: Element) -> bool:
     if rest.findtext("type", "whole") != "whole":
         return False
     return sum(note.findtext("voice") == voice for note in measure.findall("note")) == 1
-
-
-def _printed_value(note: Element) -> tuple[float | None, int]:
-    """In quarters, and the number of dots."""
-    return NOTE_VALUES.get(note.findtext("type", "")), len(note.findall("dot"))
-
-
-def _printed_quarters(note: Element) -> float:
-    """For a note whose duration cannot be right."""
-    value, dots = _printed_value(note)
-    if value is None:
-        raise ValueError("a note has a negative <duration>, and no <type> that gives its length")
-    actual, normal = (
-        number(note.findtext(f"time-modification/{name}", "1"), name, positive=True)
-        for name in ("actual-notes", "normal-notes")
-    )
-    return dotted(value, dots) * normal / actual

@@ -36,7 +36,6 @@ class PartSigns:
         self.notation, self.part_name, self.from_music21 = notation, part_name, from_music21
         self.bar = 0
         self.first_jump_bar = math.inf  # of a D.C. or D.S.
-        self.repeats_after_jump = False  # whether a repeat has asked to be played again after a D.C. or D.S.
         self.tempos: list[_Tempo] = []
 
     def read_barline(self, barline: Element, bar: int, place: float) -> None:
@@ -48,9 +47,8 @@ class PartSigns:
             if element.tag == "repeat" and element.get("direction") == "forward":
                 self._sign(opening, Sign(Mark.REPEAT_START))
             elif element.tag == "repeat":
-                self.repeats_after_jump |= element.get("after-jump") == "yes"
-                times = first_number(element.get("times"))
-                self._sign(closing, Sign(Mark.REPEAT_END, passes=(int(times),) if times else ()))
+                times, again = first_number(element.get("times")), element.get("after-jump") == "yes"
+                self._sign(closing, Sign(Mark.REPEAT_END, passes=(int(times),) if times else (), with_repeats=again))
             elif element.tag == "ending" and element.get("type") == "start":
                 passes = max(ending_passes(element.get("number", "")), ending_passes(element.text or ""), key=len)
                 self._sign(opening, Sign(Mark.ENDING_START, passes=passes))
@@ -66,10 +64,11 @@ class PartSigns:
         self.bar = bar
         sound = next(direction.iter("sound"), Element("sound"))
         stated = first_number(sound.get("tempo"))
-        if rate := stated or next(filter(None, map(_metronome_rate, direction.iter("metronome"))), None):
-            self.tempos.append(_Tempo(bar, place, _offset(direction, sound) / divisions, rate, bool(stated)))
+        rate = stated or next(filter(None, map(_metronome_rate, direction.iter("metronome"))), None)
         if passes := listed_passes(sound):
             _check_passes(sound, passes)
+        if rate and (not passes or 1 in passes):  # a bar keeps the tempo of its first pass
+            self.tempos.append(_Tempo(bar, place, _offset(direction, sound) / divisions, rate, bool(stated)))
 
         shown = [element for kind in direction.findall("direction-type") for element in kind]
         if any(element.tag == "scordatura" for element in shown) and not self._is_guitar():
@@ -105,7 +104,6 @@ class PartSigns:
     def _sign(self, place: float, sign: Sign) -> None:
         if sign.mark in JUMPS:
             self.first_jump_bar = min(self.first_jump_bar, self.bar)
-            sign = sign._replace(with_repeats=self.repeats_after_jump)
         self.notation.signs.append((self.bar, place, sign))
 
 
@@ -123,8 +121,8 @@ def _offset(direction: Element, sound: Element) -> float:
 
 
 def _check_passes(sound: Element, passes: tuple[int, ...]) -> None:
-    """A bar has one tempo, a D.C. or D.S. is taken once, and a Fine or coda only after it."""
-    fits = {"tempo": 1 in passes, "dacapo": len(passes) == 1, "dalsegno": len(passes) == 1}
+    """A D.C. or D.S. is taken once, and a Fine or coda only after it."""
+    fits = {"dacapo": len(passes) == 1, "dalsegno": len(passes) == 1}
     fits |= dict.fromkeys(("tocoda", "fine"), 1 not in passes)
     for key, supported in fits.items():
         if sound.get(key, "no") != "no" and not supported:

@@ -1,10 +1,11 @@
 """What the attributes of a MusicXML part say about its staves: whether they are heard, and at which pitch."""
 
-import re
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from scoreaudio.score.markup import first_number, number
+from scoreaudio.score.markup import first_number
+from scoreaudio.score.musicxml.values import integer
+from scoreaudio.score.printed_notes import is_ossia
 from scoreaudio.score.spelling import Accidentals
 
 _ALTERNATIVES = ("ossia", "editorial", "alternate", "cue")  # staves that replace or show again what another one plays
@@ -21,8 +22,7 @@ class Staves:
 
     def __init__(self, part_name: str, from_sibelius: bool) -> None:
         self.from_sibelius = from_sibelius
-        # MuseScore has no type of staff for an ossia, so editors add a part of that name.
-        self.usual_type = "ossia" if re.match(r"\W*ossia\b", part_name, re.I) else "regular"
+        self.usual_type = "ossia" if is_ossia(part_name) else "regular"
         self.types: dict[str, str] = {}
         self.transpositions: dict[str | None, _Transposition] = {}
         self.clefs: dict[str, tuple[str | None, int]] = {}  # sign and octaves
@@ -67,6 +67,10 @@ class Staves:
             if starts and self.shifts(staff or "1"):
                 self.bare_signs[staff] = sign.tag, measure
 
+    def note_written(self, staff: str) -> None:
+        self.bare_signs.pop(staff, None)
+        self.bare_signs.pop(None, None)
+
     def check_written_out(self) -> None:
         """Slashes only change the print: the notes that they stand for must be in the file too."""
         for tag, measure in self.bare_signs.values():
@@ -95,4 +99,4 @@ class Staves:
 
 
 def _whole(parent: Element, name: str) -> int:
-    return round(number(parent.findtext(name) or "0", name, signed=True))
+    return integer(parent.findtext(name) or "0", name)
