@@ -99,7 +99,7 @@ class Directions:
         if min(self.markers[target], default=bar) > bar:
             raise unsupported("a <Jump> forwards")
         if onward and max(self.markers[onward], default=bar + 1) <= bar:
-            raise unsupported("a <Jump> whose coda does not follow it")
+            raise ValueError("a <Jump> whose coda does not follow it is not supported")
         name = "start" if target == "start" else self._marker(Mark.SEGNO, target, bar) or target
         exit_mark = Mark.TO_CODA if onward not in ("", "end") else Mark.FINE
         sign = Sign(
