@@ -1,14 +1,11 @@
-"""Files that appear whole or not at all, checksums, and a place for caches where the usual ones are read-only."""
+"""Files that appear whole or not at all, and checksums."""
 
 import errno
-import getpass
 import hashlib
 import os
-import stat
-import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 PARTIAL_SUFFIX = ".scoreaudio-partial"
@@ -36,15 +33,3 @@ def written_whole(target: Path) -> Iterator[Path]:
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def private_temporary_folder(name: str) -> str:
-    """For a cache; the same in each run if possible. Nobody else may write to it, since what it holds may be run."""
-    user = os.getuid() if hasattr(os, "getuid") else getpass.getuser()
-    folder = Path(tempfile.gettempdir(), f"scoreaudio-{name}-{user}")
-    with suppress(OSError):
-        folder.mkdir(mode=0o700, exist_ok=True)
-        status = folder.lstat()
-        if os.name == "nt" or (status.st_uid == user and status.st_mode & ~stat.S_ISGID == stat.S_IFDIR | 0o700):
-            return str(folder)
-    return tempfile.mkdtemp(prefix=f"scoreaudio-{name}-")
