@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
-from doc_examples import python_blocks
 
 from scoreaudio.annotations.note_files import read_notes
+from scoreaudio.audio import Recording
+from scoreaudio.hcqt import hcqt
 from scoreaudio.labels import frame_labels, valid_frames
 from scoreaudio.records import SPAN, make_notes
+from scoreaudio.tuning import estimate_tuning_cents
 
 FRAME_S = 384 / 22050
 
@@ -41,12 +43,14 @@ def test_labels_equal_the_authors(real_data):
     np.testing.assert_array_equal(pitch_class, published["pitch_class"])
 
 
-def test_the_example_in_the_manual_puts_label_and_feature_on_one_pitch():
-    names = {}
-    exec(python_blocks("inputs")[0], names)
-    assert round(names["tuning_cents"]) == 12
-    assert names["features"].shape == (115, 216, 5)
-    assert names["features"][50, :, 0].argmax() == 3 * names["pitch"][50].argmax() + 1
+def test_label_and_feature_lie_on_one_pitch():
+    with Recording.from_samples(np.sin(2 * np.pi * 443 * np.arange(44100) / 22050), 22050) as recording:
+        tuning_cents = estimate_tuning_cents(recording)
+        features = hcqt(recording, tuning_cents)
+    pitch, _ = frame_labels(make_notes([0.0], [2.0], [69]), len(features))
+    assert round(tuning_cents) == 12
+    assert features.shape == (115, 216, 5)
+    assert features[50, :, 0].argmax() == 3 * pitch[50].argmax() + 1
 
 
 def test_the_authors_labels_lack_only_the_releases_first_note(real_data):

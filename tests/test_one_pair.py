@@ -74,14 +74,14 @@ def test_the_synctoolbox_method_labels_the_same_bars(played):
     assert share_found(played, found.notes, 0.1) > 0.9
 
 
-@pytest.mark.parametrize("page", ["alignment.md", "api.md"])
-def test_the_manual_examples_run(played, tmp_path, page):
+def test_the_manual_examples_run(played, tmp_path):
     (tmp_path / "pairs.csv").write_text("score,audio\nscore.krn,take.flac\n")
     names = {}
-    for block in python_blocks(page):
+    for block in python_blocks("api"):
         exec(block, names)
 
     assert share_found(played, names["alignment"].notes) > 0.97
+    assert names["summary"].built == ("take",)
 
 
 @pytest.mark.parametrize(

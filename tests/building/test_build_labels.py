@@ -236,10 +236,7 @@ def test_the_manuals_examples(tmp_path, monkeypatch):
     make_corpus(tmp_path, ["prelude", "fugue"])
     for block in python_blocks("own-corpus"):
         exec(block, {"__name__": "__main__"})
-    assert [(row.id, row.split) for row in read_manifest("out")] in (
-        [("prelude", "train"), ("fugue", "validation")],
-        [("prelude", "validation"), ("fugue", "train")],
-    )
+    assert sorted(row.split for row in read_manifest("tracks-out")) == ["train", "validation"]
     assert read_manifest("tracks-out")[0].audio == str(tmp_path / "fugue.wav")
     assert (verify("tracks-out").checked, verify("tracks-out").faults) == (2, ())
 

@@ -13,7 +13,6 @@ import pytest
 import soundfile
 import stand_ins
 from click.testing import CliRunner
-from doc_examples import python_blocks
 from stand_ins import arrays, write, write_audio
 
 import scoreaudio
@@ -330,12 +329,12 @@ def test_the_command_fills_in_only_missing_licences(published, tmp_path):
     assert [track.licence for track in zip_tracks(tmp_path / "a.zip")] == ["CC0 1.0", "CC BY 4.0"]
 
 
-def test_the_manuals_example(published, tmp_path, monkeypatch):
+def test_paths_may_be_relative_and_plain_text(published, tmp_path, monkeypatch):
     shutil.copytree(published.parent / "out", tmp_path / "out")
     shutil.copytree(published.parent / "private", tmp_path / "my_audio")
     monkeypatch.chdir(tmp_path)
-    for block in python_blocks("publishing"):
-        exec(block, {})
+    scoreaudio.publish("out", "annotations.zip", licence="CC BY 4.0")
+    scoreaudio.build("annotations.zip", "my_audio", out="rebuilt")
     assert_same_labels(tmp_path / "out", tmp_path / "rebuilt", IDS)
 
 

@@ -259,7 +259,7 @@ def test_impossible_choices_are_refused(tmp_path, name, options, cause):
 
 
 def test_the_manuals_sixth_dataset_builds(tmp_path, monkeypatch):
-    recipe, usage = python_blocks("datasets")[-2:]
+    (recipe,) = python_blocks("datasets")
     manifest = (DOCS / "datasets.md").read_text(encoding="utf-8").partition("```toml\n")[2].partition("```")[0]
     assert len((manifest + recipe).splitlines()) < 50
     for package, name, text in (recipes, "chorales.py", recipe), (data_manifests, "chorales.toml", manifest):
@@ -269,7 +269,7 @@ def test_the_manuals_sixth_dataset_builds(tmp_path, monkeypatch):
     write(tmp_path / "chorales/scores/Bach_BWV255.mid", stand_ins.notes_midi(stand_ins.written()))
     write_audio(tmp_path / "chorales/audio/Bach_BWV255_quartet.flac", stand_ins.played())
     try:
-        exec(usage, {})
+        scoreaudio.build("chorales", "chorales", out="out")
     finally:
         sys.modules.pop("scoreaudio.recipes.chorales", None)
 
