@@ -4,6 +4,10 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def listed(names: Sequence[str], most: int) -> str:
     """The first of `names` for a message, and how many more there are."""
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

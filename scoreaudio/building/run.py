@@ -10,11 +10,11 @@ from pathlib import Path
 from scoreaudio.building.folder import BuildFolder, locked_folder
 from scoreaudio.building.job import BuildSettings
 from scoreaudio.building.state import BuildState
-from scoreaudio.building.summary import BuildSummary, counted, duration_text, size_text
+from scoreaudio.building.summary import BuildSummary, duration_text, size_text
 from scoreaudio.building.workers import process_count, run_locally, run_on_cluster
 from scoreaudio.catalog import RecipeOptions
 from scoreaudio.catalog.sources import Source, tracks_of
-from scoreaudio.errors import DatasetError, ScoreAudioError
+from scoreaudio.errors import DatasetError, ScoreAudioError, counted
 from scoreaudio.shard import FRAME_ROWS
 from scoreaudio.timebase import HOP_SAMPLES, RATE_HZ
 from scoreaudio.track import Track, input_files

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from scoreaudio.errors import listed
+from scoreaudio.errors import counted, listed
 from scoreaudio.manifest import MANIFEST_NAME, ManifestRow
 from scoreaudio.track import SPLITS
 
@@ -84,10 +84,6 @@ def progress_bar(title: str, total: float, unit: str) -> Iterator[Callable[[floa
 
     with Bar(desc=title, total=total, unit=unit, unit_scale=unit == "B", delay=0.5, leave=False) as bar:
         yield bar.update
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def duration_text(seconds: float) -> str:

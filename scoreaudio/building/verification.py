@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from scoreaudio.building.summary import counted, failures_by_cause, leaks, progress_bar
+from scoreaudio.building.summary import failures_by_cause, leaks, progress_bar
 from scoreaudio.catalog.splits import copies_across_splits
-from scoreaudio.errors import DatasetError
+from scoreaudio.errors import DatasetError, counted
 from scoreaudio.manifest import MANIFEST_NAME, ManifestRow, read_manifest, row_of, shard_path
 from scoreaudio.shard import Shard, read_shard
 from scoreaudio.shard.checks import check_shard

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scoreaudio.errors import DatasetError, ScoreAudioError
+from scoreaudio.errors import DatasetError, ScoreAudioError, counted
 from scoreaudio.reader.corpus import Corpus, Folders
 from scoreaudio.timebase import HOP_SAMPLES
 from scoreaudio.training.schedule import MOST_EPOCHS, TimeLimit
@@ -35,7 +35,7 @@ class Outcome:
 
     def __str__(self) -> str:
         return (
-            f"Trained {self.settings.model} on {self.tracks} track{'s' * (self.tracks != 1)}: {self.steps} steps in "
+            f"Trained {self.settings.model} on {counted(self.tracks, 'track')}: {counted(self.steps, 'step')} in "
             f"{self.seconds / 60:.1f} minutes, until {self.stopped_because}.\n"
             f"Kept the model with validation loss {self.validation_loss:.4f} and F {self.validation_f_measure:.3f}. "
             f"It is in {self.run}, with the learning curves."
