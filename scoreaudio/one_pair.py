@@ -49,7 +49,7 @@ def align(
         annotations = read_measures(Path(measures), recording.duration_s) if measures else None
         alignment = align_score(parsed, recording, annotations, settings)
         if out:
-            write_notes(alignment.notes, Path(out), recording.duration_s)
+            write_notes(alignment.notes, Path(out), recording.duration_s, alignment.masked)
         if picture:
             review.write_picture(alignment, recording, picture)
         if sonification:

@@ -6,6 +6,7 @@ from doc_examples import python_blocks
 from made_up import perform, share_found, write_score
 
 import scoreaudio
+from scoreaudio.annotations.note_files import read_notes_and_masks
 from scoreaudio.audio.synthesis import synthesize
 from scoreaudio.cli import main
 from scoreaudio.timebase import RATE_HZ
@@ -30,6 +31,16 @@ def test_it_writes_the_notes_and_says_what_it_found(played, name):
     assert share_found(played, scoreaudio.notes(name)) > 0.97
     assert "Transposition -2" in result.stdout
     assert "Bars played: 1-4, 1-8" in result.stdout
+
+
+def test_jams_has_the_masked_stretches(played):
+    noise = np.random.default_rng(0).normal(0, 0.1, 6 * RATE_HZ)
+    soundfile.write("take.flac", np.r_[synthesize(played), noise], RATE_HZ)
+    masked = scoreaudio.align("score.krn", "take.flac", "notes.jams").masked
+
+    _, written = read_notes_and_masks("notes.jams")
+    assert len(masked) and written["label"].tolist() == masked["label"].tolist()
+    assert written["start"] == pytest.approx(masked["start"], abs=1e-4)
 
 
 def test_it_can_draw_and_sonify(played, tmp_path):

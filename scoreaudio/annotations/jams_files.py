@@ -17,6 +17,7 @@ from scoreaudio.tables.notes import TICKS_PER_SECOND, instrument_names, rounded,
 from scoreaudio.tables.spans import LATEST_S
 
 _NO_SPANS = np.zeros(0, SPAN)
+_MASKED = "masked"  # the `content` in the sandbox of such an annotation
 _KEY = re.compile(r"([A-G][b#]?)(?:[: ]?(maj|min)(?:or)?)?")
 
 
@@ -41,7 +42,7 @@ def to_jams(
     kinds = (
         (chords, "chords", "chord", _chord),
         (keys, "keys", "key_mode", _key),
-        (masked, "masked", "segment_open", str),
+        (masked, _MASKED, "segment_open", str),
     )
     document.annotations.extend(_span_annotation(*kind) for kind in kinds if len(kind[0]))
     return document
@@ -100,17 +101,28 @@ def _key(label: str) -> str | None:
     return "N" if label == "N" else None
 
 
-def read_jams_notes(path: Path) -> np.ndarray:
-    """`NOTE` rows sorted by start, from all `note_midi` and `note_hz` annotations, at the nearest semitone.
-
-    Several annotations are parts that sound together. Rival accounts of one part are refused.
-    """
+def read_jams(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    """The `NOTE` rows of all `note_midi` and `note_hz` annotations and the masked `SPAN` rows, sorted by start."""
     try:
         annotations = jams.JAMS.loads(read_bytes(path)).annotations
         parts = [(one, _notes_of(one)) for one in annotations if one.namespace in ("note_midi", "note_hz")]
+        masked = [_span(row) for one in annotations if vars(one.sandbox).get("content") == _MASKED for row in one.data]
     except (ValueError, TypeError, LookupError, OverflowError, RecursionError, jams.JamsError) as error:
         raise TableError(f"{path}: is not valid JAMS ({error})") from error
+    if not any(len(notes) for _, notes in parts):
+        namespaces = ", ".join(sorted({str(one.namespace) for one in annotations})) or "none"
+        raise TableError(f"{path}: has no notes in the namespace note_midi or note_hz; its namespaces: {namespaces}")
+    return _together(parts, path), np.sort(np.array(masked, SPAN), order="start")
 
+
+def _span(row: jams.Observation) -> tuple[float, float, bytes]:
+    if not (row.time >= 0 and row.duration >= 0):
+        raise ValueError(f"the masked stretch at {row.time:g} s has a negative time or duration")
+    return row.time, round(row.time + row.duration, 9), fit_text(str(row.value), SPAN["label"])
+
+
+def _together(parts: list[tuple[jams.Annotation, np.ndarray]], path: Path) -> np.ndarray:
+    """Several annotations are parts that sound together. Rival accounts of one part are refused."""
     kept: dict[bytes, np.ndarray] = {}
     makers: dict[bytes, tuple[object, ...]] = {}
     for annotation, notes in parts:
@@ -126,14 +138,12 @@ def read_jams_notes(path: Path) -> np.ndarray:
                 f"{path}: has notes of one instrument from several annotators, tools or versions; keep one of them, "
                 "or name each annotation's `instrument` in its sandbox"
             )
-    if not kept:
-        namespaces = ", ".join(sorted({str(one.namespace) for one in annotations})) or "none"
-        raise TableError(f"{path}: has no notes in the namespace note_midi or note_hz; its namespaces: {namespaces}")
     notes = np.concatenate(list(kept.values()))
     return notes[np.argsort(notes["start"], kind="stable")]
 
 
 def _notes_of(annotation: jams.Annotation) -> np.ndarray:
+    """At the nearest semitone."""
     start_s, duration_s, pitch = np.array([row[:3] for row in annotation.data], float).reshape(-1, 3).T
     sounding = np.full(len(pitch), True)
     if annotation.namespace == "note_hz":

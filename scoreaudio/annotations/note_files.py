@@ -7,22 +7,29 @@ import numpy as np
 from scoreaudio.annotations.midi_files import read_midi_notes, to_pretty_midi
 from scoreaudio.errors import ScoreAudioError, ScoreError
 from scoreaudio.files import written_whole
+from scoreaudio.records import SPAN
 from scoreaudio.score import ScoreSource, read_score
 from scoreaudio.tables.notes import notes_csv, read_csv_notes
 from scoreaudio.track import files_of
 
 MIDI_SUFFIXES = (".mid", ".midi")
 NOTE_SUFFIXES = (".csv", ".jams", *MIDI_SUFFIXES)
+_NO_SPANS = np.zeros(0, SPAN)
 
 
 def read_notes(path: Path) -> np.ndarray:
     """`NOTE` rows sorted by start, from JAMS or MIDI if the suffix says so, and otherwise from a table."""
+    return read_notes_and_masks(path)[0]
+
+
+def read_notes_and_masks(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Also the masked stretches, as `SPAN` rows. Only JAMS has room for them."""
     path = Path(path)
     if path.suffix.lower() == ".jams":
-        from scoreaudio.annotations.jams_files import read_jams_notes
+        from scoreaudio.annotations.jams_files import read_jams
 
-        return read_jams_notes(path)
-    return read_midi_notes(path) if path.suffix.lower() in MIDI_SUFFIXES else read_csv_notes(path)
+        return read_jams(path)
+    return read_midi_notes(path) if path.suffix.lower() in MIDI_SUFFIXES else read_csv_notes(path), _NO_SPANS
 
 
 def check_note_suffix(path: Path) -> None:
@@ -31,8 +38,8 @@ def check_note_suffix(path: Path) -> None:
         raise ScoreAudioError(f"{path}: the suffix chooses the format and must be one of {', '.join(NOTE_SUFFIXES)}")
 
 
-def write_notes(notes: np.ndarray, path: Path, duration_s: float | None = None) -> None:
-    """Write `NOTE` rows in the format of the path's suffix, whole or not at all. JAMS records `duration_s`."""
+def write_notes(notes: np.ndarray, path: Path, duration_s: float | None = None, masked: np.ndarray = _NO_SPANS) -> None:
+    """Write `NOTE` rows in the format of the path's suffix, whole or not at all. Only JAMS records the rest."""
     path = Path(path)
     check_note_suffix(path)
     with written_whole(path) as partial:
@@ -40,9 +47,9 @@ def write_notes(notes: np.ndarray, path: Path, duration_s: float | None = None) 
             case ".csv":
                 partial.write_bytes(notes_csv(notes).encode())
             case ".jams":
-                from scoreaudio.annotations.jams_files import to_jams
+                from scoreaudio.annotations.jams_files import quick_dumps, to_jams
 
-                partial.write_bytes(to_jams(notes, duration_s=duration_s).dumps().encode())
+                partial.write_bytes(quick_dumps(to_jams(notes, masked=masked, duration_s=duration_s)).encode())
             case _:
                 to_pretty_midi(notes).write(str(partial))
 

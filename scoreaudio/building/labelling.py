@@ -11,7 +11,7 @@ import numpy as np
 
 from scoreaudio import alignment as aligner
 from scoreaudio.alignment.result import Alignment, AlignSettings
-from scoreaudio.annotations.note_files import read_notes
+from scoreaudio.annotations.note_files import read_notes_and_masks
 from scoreaudio.audio import MAX_DURATION_S, Recording, probe_duration_s
 from scoreaudio.building.job import Job
 from scoreaudio.errors import AlignmentError, DatasetError
@@ -44,7 +44,7 @@ class _Annotations:
     chords: np.ndarray
     keys: np.ndarray
     repairs: tuple[str, ...]
-    complete: bool  # the notes came with their masks, so they speak for the whole recording
+    complete: bool  # a recipe gave the notes with their masks, so they speak for the whole recording
 
     def shifted(self, by_s: float) -> "_Annotations":
         return replace(
@@ -104,7 +104,7 @@ def _read(track: Track, duration_s: float | None) -> _Annotations:
 
     score = load(track.score, read_score)
     mended = len(repairs)
-    notes = load(track.notes, read_notes)
+    notes = load(track.notes, _read_given)
     if track.label_source in (LabelSource.ALIGNED, LabelSource.MEASURES):
         del repairs[mended:]  # these notes only serve to fit an own copy
     measures = load(track.measures, partial(read_measures, duration_s=duration_s))
@@ -114,7 +114,13 @@ def _read(track: Track, duration_s: float | None) -> _Annotations:
         if duration_s and (last_s := spans["start"].max(initial=0.0)) > duration_s + _SPANS_PAST_END_S:
             raise _past_the_end(input_files(track)[role][0], last_s, track.audio[-1], duration_s)
     given = Alignment(notes[np.argsort(notes["start"], kind="stable")]) if isinstance(notes, np.ndarray) else notes
-    return _Annotations(score, given, measures, chords, keys, tuple(repairs), complete=isinstance(notes, Alignment))
+    complete = isinstance(track.notes, Reader) and isinstance(notes, Alignment)
+    return _Annotations(score, given, measures, chords, keys, tuple(repairs), complete)
+
+
+def _read_given(path: Path) -> Alignment:
+    notes, masked = read_notes_and_masks(path)
+    return Alignment(notes, masked=masked)
 
 
 def _fitted(annotations: _Annotations, track: Track, recording: Recording) -> tuple[_Annotations, bool]:
@@ -211,7 +217,7 @@ def _mask_unlabelled_ends(found: Alignment, landmarks: np.ndarray, duration_s: f
 
 
 def _with_masks(found: Alignment, spans: np.ndarray) -> Alignment:
-    return replace(found, masked=np.sort(np.concatenate([found.masked, spans]), order="start")) if len(spans) else found
+    return replace(found, masked=np.unique(np.concatenate([found.masked, spans]))) if len(spans) else found
 
 
 def _each_table(found: Alignment, change: Callable[[np.ndarray], np.ndarray]) -> Alignment:

@@ -104,6 +104,14 @@ def test_times_in_milliseconds_are_refused_without_audio_too(tmp_path):
     assert "a.csv: the track would last 60000 s" in failed.message
 
 
+@pytest.mark.parametrize("options", [{}, {"labels": "aligned"}])
+def test_what_a_jams_file_masks_stays_masked(tmp_path, options):
+    notes = make_pair(tmp_path, "a", 0)
+    write_notes(notes, tmp_path / "a.jams", masked=np.array([(1, 2.5, "applause")], SPAN))
+    shard = shard_of(tmp_path, {"notes": "a.jams", "audio": "a.wav"}, **options)
+    assert (1, 2.5, b"applause") in shard.alignment.masked.tolist()
+
+
 def masked_and_repaired(path):
     stored = Alignment(read_notes(path), masked=np.array([(1, 2, "late")], SPAN), trust=0.5, transposition=-2)
     return Repaired(stored, (f"{path}: mended",))
