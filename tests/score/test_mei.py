@@ -153,6 +153,10 @@ OMITTED_VALUES = {
 }
 
 TUPLETS = {
+    "a span that is given twice, in a short bar": (
+        score(bar("c4:8 d e", controls=span("staff='1' tstamp='1' tstamp2='0m+1.67'") * 2)),
+        TRIPLET,
+    ),
     "marked quintuplet": (
         score(bar(marked("c4:16 d4:16 r:16 e4:16 f4:16") + "g4:4")),
         "60@0-.2 62@.2-.4 64@.6-.8 65@.8-1 67@1-2",
@@ -314,6 +318,27 @@ COPIES = {
             )
         ),
         even(CDE * 2, 0, 2),
+    ),
+    "of a staff whose tuplet and tie are given by beats": (
+        score(
+            bar(
+                staff("c4:8 d e e:4", more="n='1' xml:id='s'"),
+                controls=span("staff='1' tstamp='1' tstamp2='0m+1.67'") + "<tie staff='1' tstamp='1.67' tstamp2='2'/>",
+            ),
+            bar("<staff n='2' copyof='#s'/>"),
+            staves=TWO,
+        ),
+        "60@0-1/3 62@1/3-2/3 64@2/3-2 60@2-7/3 62@7/3-8/3 64@8/3-4",
+    ),
+    "of layers, of which one has a tuplet by beats": (
+        score(
+            bar(
+                staff(layer("c3:4 d", "xml:id='x'"), layer("c4:4 d e", "xml:id='y'")),
+                controls=span("staff='1' tstamp='1' tstamp2='0m+2.33'"),
+            ),
+            bar(staff("<layer copyof='#y'/>", "<layer copyof='#x'/>")),
+        ),
+        even([48, 50] * 2, 0, 4) + even(CDE * 2, 0, 4),
     ),
     "onto a transposing staff": (
         score(
@@ -519,6 +544,10 @@ REFUSED = {
     "'1qs' of an <accid>": in_bar_7("c4:2{accid='1qs'}"),
     "<keyAccid>": in_bar_7("<keySig><keyAccid x='3' y='1' accid='f'/></keySig> c4:2"),
     "<tupletSpan>": in_bar_7("c4:4 d e", controls=span("startid='#lost' endid='#gone'")),
+    "<tupletSpan> cannot be found in one layer": score(
+        bar("c3:8{xml:id='x'} d", "_:4 e4:8{xml:id='y'}", more="n='7'", controls=span("startid='#x' endid='#y'")),
+        staves=TWO,
+    ),
     "<beam> copies 'other.mei#x'": in_bar_7("<beam copyof='other.mei#x'/>"),
     "<note> is one of some elements that copy": in_bar_7(
         "<note xml:id='x' copyof='#y'/><note xml:id='y' copyof='#x'/>"

@@ -63,7 +63,9 @@ def _read_movement(parts: list[Element], notation: Notation, ids: Ids, staves: S
     _check_in_step([reader.measures for reader in readers], repeated=bool(marks & {Mark.REPEAT_END, *JUMPS}))
     # Converters write expansions that go wrong at a D.C. or D.S., so there the printed signs count.
     if marks.isdisjoint(JUMPS):
-        any(apply_expansions(part, notation, ids, first_bar) for part in parts)
+        for part in parts:
+            if apply_expansions(part, notation, ids, first_bar):
+                break
     return staves
 
 

@@ -8,14 +8,14 @@ from scoreaudio.score.limits import MAX_BARS, MAX_NOTES, check_limit
 from scoreaudio.score.markup import faults_in_bar, first_number, number
 from scoreaudio.score.mei.directions import DIRECTIONS, sign_of
 from scoreaudio.score.mei.layers import Event, Layer
-from scoreaudio.score.mei.places import names
+from scoreaudio.score.mei.places import applies_to
 from scoreaudio.score.mei.spans import ReadBar
 from scoreaudio.score.printed_notes import Note
 from scoreaudio.score.signs import JUMPS, Mark
+from scoreaudio.score.timing import SLACK_QUARTERS
 
 _LONG_SIGNS = ("multiRest", "mRpt2", "multiRpt")
 _BARS_BACK = "bars.back"  # our own attribute of an <mRpt>
-_SLACK_QUARTERS = 1e-6
 
 
 class Repetition(NamedTuple):
@@ -87,7 +87,7 @@ def _move_ending_signs(first: Element, last: Element) -> None:
 
 def check_written_out(mark: Element, measure: Element) -> None:
     """A <cpMark> tells a copyist to fill a gap. Editions that have done so give the notes as well."""
-    layers = [layer for (staff, _), layer in _layers(measure).items() if names(mark, "staff", staff)]
+    layers = [layer for (staff, _), layer in _layers(measure).items() if applies_to(mark, "staff", staff)]
     tags = {element.tag for layer in layers for element in layer.iter()}
     if "note" not in tags or tags & {"space", "mSpace"}:
         raise ValueError("a <cpMark> whose notes are not written out is not supported")
@@ -110,11 +110,11 @@ def repeated_notes(repetitions: list[Repetition], notes: list[Note], bars: dict[
             back = int(first_number(sign.element.get(_BARS_BACK)) or 1)
             copies = [note.moved_to(bar) for note in by_voice[bar - back, source_voice]]
         else:
-            since = sign.onset - sign.length - _SLACK_QUARTERS
+            since = sign.onset - sign.length - SLACK_QUARTERS
             line = bars[bar - 1].quarters if bar - 1 in bars else 0
-            before = [note for note in by_voice[bar - 1, source_voice] if since <= note.onset - line < -_SLACK_QUARTERS]
+            before = [note for note in by_voice[bar - 1, source_voice] if since <= note.onset - line < -SLACK_QUARTERS]
             copies = [note.moved_to(bar, sign.length - line) for note in before]
-            within = [note for note in by_voice[bar, voice] if since <= note.onset < sign.onset - _SLACK_QUARTERS]
+            within = [note for note in by_voice[bar, voice] if since <= note.onset < sign.onset - SLACK_QUARTERS]
             copies += [note.moved_to(bar, sign.length) for note in within]
         for note in copies:
             note.voice, note.onset = voice, max(note.onset, 0)

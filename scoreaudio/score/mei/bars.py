@@ -13,8 +13,8 @@ from scoreaudio.score.mei.abbreviations import (
 from scoreaudio.score.mei.directions import BAR_LINES, DIRECTIONS, sign_of, tempo_of
 from scoreaudio.score.mei.layers import BEAT_REPEATS, Context, Event, Layer
 from scoreaudio.score.mei.pitches import add_trill, read_head
-from scoreaudio.score.mei.places import SAME_BEAT_QUARTERS, names
-from scoreaudio.score.mei.rhythm import note_how_full, time_layers
+from scoreaudio.score.mei.places import SAME_BEAT_QUARTERS, applies_to
+from scoreaudio.score.mei.rhythm import record_fill, time_layers
 from scoreaudio.score.mei.spans import ReadBar, Spans
 from scoreaudio.score.mei.staves import Staves, alter_of
 from scoreaudio.score.mei.tree import Ids, refuse_if_music
@@ -111,7 +111,7 @@ class BarReader:
             layers, controls, self.tuplet_spans, self.staves, len(self.measures) - 1, self._may_be_short(measure)
         )
         bar, metre = self.notation.bars[self.bar], self.staves.metres[0]
-        note_how_full(bar, layers, is_first_part=bar.metre is None)
+        record_fill(bar, layers, is_first_part=bar.metre is None)
         bar.metre = bar.metre or metre
         for layer in layers:
             layer.carry_octaves()
@@ -224,7 +224,7 @@ class BarReader:
             return target is element or (target is event.element and element is event.heads[-1])
         onset = self.spans.bars[self.bar].onset(trill.get("tstamp"), trill)
         on_beat = abs(onset - event.onset) < SAME_BEAT_QUARTERS and element is event.heads[-1]
-        return on_beat and names(trill, "staff", layer.staff) and names(trill, "layer", layer.name)
+        return on_beat and applies_to(trill, "staff", layer.staff) and applies_to(trill, "layer", layer.name)
 
     def _sign_in_layer(self, event: Event, layer: Layer) -> None:
         element, staff = event.element, self.staves[layer.staff]

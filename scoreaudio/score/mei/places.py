@@ -21,6 +21,6 @@ def later_beat(control: Element) -> tuple[int, str]:
     return int(first_number(bars) or 0), beat
 
 
-def names(control: Element, attribute: str, name: str) -> bool:
+def applies_to(control: Element, attribute: str, name: str) -> bool:
     """Whether its `staff` or `layer` lists this one. With no list, it speaks of all."""
-    return name in control.get(attribute, name).split()
+    return name in (control.get(attribute) or name).split()

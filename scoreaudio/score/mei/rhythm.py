@@ -12,7 +12,7 @@ from scoreaudio.score.mei.tuplets import Tuplet, fills, fit_tuplets, marked_tupl
 from scoreaudio.score.notation import Bar
 from scoreaudio.score.timing import Metre
 
-_SLACK_QUARTERS = 0.03
+_ROUNDING_QUARTERS = 0.03  # by which performed lengths of tuplets may miss the bar line
 
 
 def time_layers(
@@ -34,7 +34,7 @@ def time_layers(
     short_quarters = min(max(settled, default=0) or full_quarters, full_quarters)
     for layer in unsettled:
         if spaces := _open_spaces(layer):
-            bar_quarters = short_quarters if _quarters(layer) < short_quarters - _SLACK_QUARTERS else full_quarters
+            bar_quarters = short_quarters if _quarters(layer) < short_quarters - _ROUNDING_QUARTERS else full_quarters
             share = max(bar_quarters - _quarters(layer), 0) / sum(space.scale for space in spaces)
             for space in spaces:
                 space.quarters = share
@@ -46,14 +46,14 @@ def time_layers(
     lengths = {layer: _quarters(layer) for layer in layers}
     longest = max(lengths.values(), default=0) if may_be_short else full_quarters
     for layer, quarters in lengths.items():
-        if quarters > full_quarters + _SLACK_QUARTERS:
-            if spans.lost(controls):
-                raise ValueError("the notes of a <tupletSpan> cannot be found in one layer")
+        if quarters and not fills(quarters, full_quarters) and spans.lost(controls):
+            raise ValueError("the notes of a <tupletSpan> cannot be found in one layer")
+        if quarters > full_quarters + _ROUNDING_QUARTERS:
             _check_overfull(layer)
         _set_onsets(layer, staves.metre_of(layer.staff), spare_quarters=longest - quarters)
 
 
-def note_how_full(bar: Bar, layers: list[Layer], is_first_part: bool) -> None:
+def record_fill(bar: Bar, layers: list[Layer], is_first_part: bool) -> None:
     rests_end = dict.fromkeys((layer.staff for layer in layers), 0.0)
     for layer in layers:
         for event in layer.timed:
@@ -73,8 +73,9 @@ def _set_onsets(layer: Layer, metre: Metre, spare_quarters: float) -> None:
     """A layer that falls short may give a note's beat instead of a space before it."""
     now = 0.0
     for event in layer.events:
-        if spare_quarters > _SLACK_QUARTERS and event.is_timed:
-            gap = (_ticked(event.get("tstamp.ges"), layer) or beat_quarters(event.get("tstamp"), metre)) - now
+        if spare_quarters > _ROUNDING_QUARTERS and event.is_timed:
+            stated = _quarters_of_ticks(event.get("tstamp.ges"), layer) or beat_quarters(event.get("tstamp"), metre)
+            gap = stated - now
             if SAME_BEAT_QUARTERS < gap < spare_quarters + SAME_BEAT_QUARTERS:
                 now, spare_quarters = now + gap, spare_quarters - gap
         event.onset, now = now, round(now + event.length, 9)
@@ -106,7 +107,7 @@ def _time_as_written(
     tuplets += marked_tuplets(layer, tuplets)
     guessed = [tuplet for tuplet in tuplets if tuplet.count]
     if fills(_quarters(layer), metre.bar_quarters):
-        return [] if not _open_spaces(layer) else guessed
+        return guessed if _open_spaces(layer) else []
 
     for reading in other_readings if not _open_spaces(layer) else ():
         pairs = list(zip(layer.timed, reading, strict=True))
@@ -121,7 +122,7 @@ def _take_performed_lengths(layer: Layer, metre: Metre) -> bool:
     """Converters keep unprinted tuplets, and the lengths of spaces, only there."""
     performed = {event: length for event in layer.timed if (length := _performed(event, layer))}
     quarters = sum(performed.get(event, event.length) for event in layer.timed)
-    if not performed or quarters > max(metre.bar_quarters, _quarters(layer)) + _SLACK_QUARTERS:
+    if not performed or quarters > max(metre.bar_quarters, _quarters(layer)) + _ROUNDING_QUARTERS:
         return False
     for event, length in performed.items():
         event.value, event.quarters = event.value or length, event.quarters or length
@@ -129,7 +130,7 @@ def _take_performed_lengths(layer: Layer, metre: Metre) -> bool:
     return len(performed) == len(layer.timed)
 
 
-def _ticked(ticks: str | None, layer: Layer) -> float | None:
+def _quarters_of_ticks(ticks: str | None, layer: Layer) -> float | None:
     """In quarters, from MEI 3's "12p"."""
     if not ticks or not ticks.endswith("p"):
         return None
@@ -139,7 +140,7 @@ def _ticked(ticks: str | None, layer: Layer) -> float | None:
 
 def _performed(event: Event, layer: Layer) -> float | None:
     gestural, ticks = event.get("dur.ges") or "", event.get("dur.ppq")
-    if quarters := _ticked(f"{ticks}p" if ticks else gestural, layer):
+    if quarters := _quarters_of_ticks(f"{ticks}p" if ticks else gestural, layer):
         return quarters
     if gestural.isdigit():
         return dotted(note_value(gestural), int(first_number(event.get("dots.ges")) or 0)) * event.scale

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 from scoreaudio.score.mei.layers import stated_quarters
 from scoreaudio.score.mei.pitches import Head
-from scoreaudio.score.mei.places import SAME_BEAT_QUARTERS, Place, beat_quarters, later_beat, names
+from scoreaudio.score.mei.places import SAME_BEAT_QUARTERS, Place, applies_to, beat_quarters, later_beat
 from scoreaudio.score.mei.tree import Ids
 from scoreaudio.score.notation import BAR_END
 from scoreaudio.score.printed_notes import Note
@@ -76,7 +76,7 @@ class Spans:
             head
             for index in range(start[0], min(stop[0], max(self.bars)) + 1)
             for head in self.bars[index].heads
-            if (head.staff in staves or not staves) and names(sign, "layer", head.layer.name)
+            if (head.staff in staves or not staves) and applies_to(sign, "layer", head.layer.name)
             if (index, head.note.onset + SAME_BEAT_QUARTERS) >= start
             if (index, head.note.onset - SAME_BEAT_QUARTERS) <= stop
         ]
@@ -121,7 +121,7 @@ class Spans:
             heads = [
                 head
                 for head in read.heads[first:stop]
-                if (not staves or {head.staff, head.layer.staff} & staves) and names(tie, "layer", head.layer.name)
+                if (not staves or {head.staff, head.layer.staff} & staves) and applies_to(tie, "layer", head.layer.name)
             ]
             if heads:
                 return [head for head in heads if head.note.length] or heads

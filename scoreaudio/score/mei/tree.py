@@ -1,9 +1,11 @@
 """Making the tree plain: copies written out, one reading of each variant, and no deletions or ossias."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from scoreaudio.score.limits import MAX_NOTES, Unreadable, check_limit
+from scoreaudio.score.mei.places import applies_to, later_beat
 
 XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
 ABOUT_THE_MUSIC = ("meiHead", "front", "back")  # these may quote some of it
@@ -52,9 +54,11 @@ def _name(pointer: str) -> str:
 class _Normaliser:
     def __init__(self, root: Element) -> None:
         self.ids = Ids((name, element) for element in root.iter() if (name := element.get(XML_ID)))
-        self.spans_from: dict[str, list[Element]] = defaultdict(list)
-        for span in (*root.iter("tie"), *root.iter("tupletSpan")):
-            self.spans_from[_name(span.get("startid", ""))].append(span)
+        self.spans_from: dict[Element | None, list[Element]] = defaultdict(list)  # by first note, or staff and layer
+        for measure in root.iter("measure"):
+            for span in (*measure.iter("tie"), *measure.iter("tupletSpan")):
+                for home in [self.ids.target(span, "startid")] if "startid" in span.attrib else _homes(span, measure):
+                    self.spans_from[home].append(span)
         self.unfinished: set[Element] = set()
         self.copied_elements = 0
         self.measure = "1"
@@ -122,14 +126,17 @@ class _Normaliser:
         self.copied_elements += len(inside)
         check_limit(self.copied_elements, MAX_NOTES, "copied elements")
         new_ids = {name: f"{name}/{self.copied_elements}" for element in inside if (name := element.get(XML_ID))}
+        begun = dict.fromkeys(span for element in original.iter() for span in self.spans_from.get(element, ()))
         spans = [
-            Element(span.tag, {key: value for key, value in span.items() if key not in ("staff", "layer")})
-            for name in sorted(new_ids)
-            for span in self.spans_from.get(name, ())
-            if span not in inside and _name(span.get("endid", "")) in new_ids and original.tag not in ("chord", "note")
+            _moved(span, original) for span in begun if span not in inside and self._ends_in(span, original, inside)
         ]
         self.copied_elements += len(spans)
         return [self._copied(child, new_ids) for child in (*original, *spans)]
+
+    def _ends_in(self, span: Element, original: Element, inside: set[Element]) -> bool:
+        if "endid" in span.attrib:
+            return self.ids.target(span, "endid") in inside and original.tag not in ("chord", "note")
+        return original.tag in ("staff", "layer") and not later_beat(span)[0]
 
     def _copied(self, original: Element, new_ids: dict[str, str]) -> Element:
         copy = Element(original.tag, original.attrib)
@@ -143,6 +150,25 @@ class _Normaliser:
                 copy.set(attribute, " ".join(inward))
         copy.extend([self._copied(child, new_ids) for child in original])
         return copy
+
+
+def _homes(span: Element, measure: Element) -> Iterator[Element]:
+    """The staves and layers of a span that is given by beats."""
+    for position, staff in enumerate(measure.iter("staff"), 1):
+        if applies_to(span, "staff", staff.get("n", str(position))):
+            yield staff
+            for index, layer in enumerate(staff.iter("layer"), 1):
+                if applies_to(span, "layer", layer.get("n", str(index))):
+                    yield layer
+
+
+def _moved(span: Element, original: Element) -> Element:
+    """The span for a copy of `original`, which may lie in another staff or layer."""
+    moved = Element(span.tag, span.attrib)
+    moved.attrib.pop("staff", None)
+    if original.tag != "staff" and not moved.attrib.pop("layer", None) and span.tag == "tupletSpan":
+        moved.set("layer", "")  # it still names none, since it may have been meant for another
+    return moved
 
 
 def _is_written_out(element: Element) -> bool:

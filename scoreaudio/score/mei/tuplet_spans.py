@@ -9,7 +9,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from scoreaudio.score.mei.layers import Event, Layer, stated_quarters
-from scoreaudio.score.mei.places import SAME_BEAT_QUARTERS, Place, beat_quarters, later_beat, names
+from scoreaudio.score.mei.places import SAME_BEAT_QUARTERS, Place, applies_to, beat_quarters, later_beat
 from scoreaudio.score.mei.tree import Ids
 from scoreaudio.score.mei.tuplets import Tuplet, fills, tuplet_of
 from scoreaudio.score.timing import Metre
@@ -55,7 +55,8 @@ class TupletSpans:
         carried = self.unfinished.pop(layer.voice.number, [])
         if not (self.by_first or controls or carried):
             return []
-        spans = {span[1:]: span for span in self._spans(layer, controls, bar, metre)}  # some files give one twice
+        given = list(self._spans(layer, controls, bar, metre))
+        spans = {span[1:]: span for span in given}  # some files give one twice
         doubtful = [s for s in spans.values() if not (is_alone or isinstance(s.first, Event) or s.element.get("layer"))]
         doubtful.sort(key=lambda span: span.element in self.placed)
         certain = [span for span in spans.values() if span not in doubtful]
@@ -75,7 +76,7 @@ class TupletSpans:
         ]
         best = min(trials, key=lambda entry: entry[:2])[-1]
         self.unfinished[layer.voice.number] = best.unfinished
-        self.placed |= {span.element for span in best.events}
+        self.placed |= {span.element for span in given if spans[span[1:]] in best.events}
         return [tuplet_of(span.element, events) for span, events in best.events.items() if events]
 
     def _spans(self, layer: Layer, controls: list[Element], bar: int, metre: Metre) -> Iterator[_Span]:
@@ -87,7 +88,7 @@ class TupletSpans:
             (span, beat_quarters(span.get("tstamp"), metre))
             for span in controls
             if "tstamp" in span.attrib and self._end(span, "startid", 0) is None
-            if names(span, "staff", layer.staff) and names(span, "layer", layer.name)
+            if applies_to(span, "staff", layer.staff) and applies_to(span, "layer", layer.name)
         ]
         for span, first in firsts:
             last, (bars_later, beat) = self._end(span, "endid", -1), later_beat(span)
