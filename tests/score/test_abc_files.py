@@ -41,6 +41,7 @@ PITCHES = {
     "key on a line of its own": (tune("F |\nK:D\nF"), [65, 66]),
     "transposition": (tune("C [K:C clef=treble-8] C [K:C treble transpose=-2 octave=1] C"), [60, 48, 70]),
     "decorations and words": (tune('HC !fermata!D "Am"E ~F "^a b"G uA +p+B % c d\nw: a b c'), [*LETTERS]),
+    "words as a decoration, and line breaks": (tune("!poco a poco!C ! D E ! F !con fuoco!G"), [60, 62, 64, 65, 67]),
     "drums": (tune("V:1\nC\nV:2 clef=perc\nD\nV:3\n%%MIDI channel 10\nE"), [60]),
 }
 TIMES = {

@@ -13,12 +13,12 @@ from scoreaudio.score.limits import MAX_NOTES, Unreadable, check_limit
 from scoreaudio.score.model import Repeat, Score, joined
 from scoreaudio.score.notation import BAR_END, Notation
 from scoreaudio.score.signs import JUMPS
+from scoreaudio.score.timing import SLACK_QUARTERS
 
 _FIELD = re.compile(r"([A-Za-z+]):(?![|:])(.*)|%%(.*)")
 _COMMENT = re.compile(r"(?<!\\)%.*")
 _TYPESETTING = re.compile(r"^%%begin(\w+).*?^%%end\1", re.DOTALL | re.MULTILINE)
 _LOOKS_LIKE_MUSIC = re.compile(r"[A-Ga-gz][\d/,']* ?\|.*[A-Ga-gz][\d/,']* ?:?\|")
-_SLACK_QUARTERS = 1e-6
 
 
 def read_abc(text: str) -> Score:
@@ -136,7 +136,7 @@ class _Tune:
         starts = _add_bars(notation, max(voices, key=lambda voice: (round(voice.now, 6), len(voice.bars))))
 
         def place(quarters: float) -> tuple[int, float]:
-            bar = bisect_right(starts, quarters + _SLACK_QUARTERS) - 1
+            bar = bisect_right(starts, quarters + SLACK_QUARTERS) - 1
             return bar, max(quarters - starts[bar], 0)
 
         ordered = len(self.order) > 1 and bool(set(self.order) & set(self.part_starts))
@@ -147,7 +147,7 @@ class _Tune:
             for quarters, sign, at_bar_end in voice.signs:
                 bar, into = place(quarters)
                 if not (ordered and sign.mark in JUMPS):  # the order of parts spells them out
-                    closes = at_bar_end and bar and into < _SLACK_QUARTERS
+                    closes = at_bar_end and bar and into < SLACK_QUARTERS
                     notation.signs.append((bar - 1, BAR_END, sign) if closes else (bar, into, sign))
         notation.tempos = {place(quarters): rate for quarters, rate in self.tempos.items()}
         if not ordered:
@@ -169,8 +169,8 @@ def _add_bars(notation: Notation, voice: Voice) -> list[float]:
     lacking = 0.0
     for start, (end, metre) in zip(starts, voice.bars, strict=False):
         short_by = metre.bar_quarters - (end - start) if metre else 0
-        completes = abs(lacking - (end - start)) < _SLACK_QUARTERS and len(notation.bars) > 1
-        is_pickup = not start and short_by > _SLACK_QUARTERS and len(voice.bars) > 1
+        completes = abs(lacking - (end - start)) < SLACK_QUARTERS and len(notation.bars) > 1
+        is_pickup = not start and short_by > SLACK_QUARTERS and len(voice.bars) > 1
         bar = notation.add_bar("" if completes or is_pickup else None)
         bar.metre, bar.filled_quarters, lacking = metre, end - start, 0 if completes else short_by
     return starts[:-1] or [0.0]

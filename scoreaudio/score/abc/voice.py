@@ -11,6 +11,8 @@ from scoreaudio.score.timing import Metre
 
 _LENGTH = r"\d{0,4}(?:/+\d{1,4}|/*)"
 _NOTE = rf"(\^\^|__|[=^_])?([A-Ga-g])([,']*)({_LENGTH})"
+# "!" alone breaks the line, so spaces are allowed between two only beside letters that music has no use for.
+_WORDY_DECORATION = r'!(?=[^!]*[h-t])[^!"|\[\]:]+!'
 TOKEN = re.compile(
     rf"""(?P<note>{_NOTE})
     |(?P<field>\[[A-Za-z]:[^\]|][^\]]*\])
@@ -19,7 +21,7 @@ TOKEN = re.compile(
     |(?P<rest>[zx]{_LENGTH})|(?P<bar_rests>[ZX]\d{{0,4}})
     |(?P<tuplet>\([1-9]\d?(?::\d{{0,2}}){{0,2}})
     |(?P<tie>-)|(?P<broken_rhythm><{{1,3}}|>{{1,3}})|(?P<graces>\{{/?|\}})|(?P<overlay>&)
-    |(?P<words>"[^"]*")|(?P<decoration>![^!\s|\[\]:]+!|\+[^+\s|\[\]:]+\+)
+    |(?P<words>"[^"]*")|(?P<decoration>![^!\s|\[\]:]+!|{_WORDY_DECORATION}|\+[^+\s|\[\]:]+\+)
     |(?P<spacing>y\d*|\((?!&)[,']?|[\s).`\\$*\#;?@]+|!)|(?P<symbol>[~H-Wh-w])""",
     re.VERBOSE,
 )
@@ -54,8 +56,7 @@ class Voice:
 
     def read(self, kind: str, text: str) -> None:
         """One of `TOKEN`'s groups."""
-        if kind != "spacing":
-            getattr(self, f"_read_{kind}")(text)
+        getattr(self, f"_read_{kind}")(text)
 
     def _read_note(self, text: str) -> None:
         accidental, name, marks, length = re.findall(_NOTE, text)[0]

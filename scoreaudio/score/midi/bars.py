@@ -8,9 +8,7 @@ import numpy as np
 from scoreaudio.records import NOTE, SHORTEST_NOTE_S, fit_text
 from scoreaudio.score.limits import MAX_BARS, Unreadable, check_limit
 from scoreaudio.score.model import WRITTEN_BAR, WRITTEN_NOTE, Score
-from scoreaudio.score.timing import Metre, felt_metres, integrate
-
-_SLACK_QUARTERS = 1e-6
+from scoreaudio.score.timing import SLACK_QUARTERS, Metre, felt_metres, integrate
 
 
 def in_bars(
@@ -38,7 +36,7 @@ def in_bars(
     downbeats[0] = edges[1] - full_quarters[0] if pickup else 0
 
     notes = np.zeros(len(strokes), WRITTEN_NOTE)
-    notes["bar"] = bar = np.searchsorted(edges[1:-1], quarters[0] + _SLACK_QUARTERS)
+    notes["bar"] = bar = np.searchsorted(edges[1:-1], quarters[0] + SLACK_QUARTERS)
     notes["start"], notes["end"] = seconds
     notes["end"][strokes["press"] == strokes["release"]] += SHORTEST_NOTE_S
     notes["pitch"] = strokes["pitch"]
@@ -50,9 +48,9 @@ def in_bars(
 
 def _bar_lines(metres: Mapping[float, Metre], last_start: float, last_end: float) -> tuple[np.ndarray, ...]:
     """Bar edges, and each bar's full length and beat, all in quarters."""
-    end = max(last_end - _SLACK_QUARTERS, last_start + 2 * _SLACK_QUARTERS)
+    end = max(last_end - SLACK_QUARTERS, last_start + 2 * SLACK_QUARTERS)
     starts = [start for start in metres if start < end]
-    stops = [start - _SLACK_QUARTERS for start in starts[1:]] + [end]
+    stops = [start - SLACK_QUARTERS for start in starts[1:]] + [end]
     counts = [
         max(1, math.ceil((stop - start) / metres[start].bar_quarters))
         for start, stop in zip(starts, stops, strict=True)
