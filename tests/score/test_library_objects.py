@@ -43,6 +43,26 @@ def test_repeats_given_in_a_file_survive_parsing(tmp_path):
     assert read_score(music21.converter.parseData(path.read_text())).route == read_score(path).route
 
 
+def test_notes_that_hang_over_a_bar_line_do_not_lengthen_the_bar():
+    tiny = music21.converter.parse("tinyNotation: 2/4 c2. d2 r2 e4 f1 g4")
+    assert played(tiny, "start", "end", "measure") == [(0, 1.5, 1), (1.5, 2.5, 2), (3.5, 4, 4), (4, 6, 5), (6, 6.5, 7)]
+    held = stream.Stream()
+    held.insert([0, note.Note("C3", quarterLength=7), 4, note.Note("E4")])
+    assert played(held.makeMeasures(), "start", "end") == [(0, 3.5), (2, 2.5)]
+
+
+def test_notes_added_to_a_full_measure_lengthen_it():
+    music = part("C4", "D4")
+    measures(music)[0].append(note.Note("E4"))
+    assert played(music, "start", "end") == [(0, 2), (2, 2.5), (2.5, 4.5)]
+
+
+def test_a_flattened_score_does_not_give_all_notes_to_its_first_instrument():
+    music = stream.Score([stream.Part([player, note.Note()]) for player in (instrument.Oboe(), instrument.Viola())])
+    assert played(music, "instrument") == [b"Oboe", b"Viola"]
+    assert played(music.flatten(), "instrument") == [b"", b""]
+
+
 def test_endings_and_jumps():
     music = part("C4", "D4", "E4", "F4", "G4")
     first, second, third, fourth, fifth = measures(music)

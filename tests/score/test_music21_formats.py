@@ -91,6 +91,9 @@ REFUSED = {
     "README.md": (b"# Notes", "not MuseData"),
     "divisions.md": (musedata("measure 7;C4     4;$ Q:4;C4     4"), "bar 7: a change to Q:4"),
     "ending.md": (musedata("C4     4;measure 2       start-end1;C4     4"), "bar 2: an ending"),
+    "metre.capx": (capella(['<timeSign time="99999999/4"/>' + head("C5")]), "more than 99 beats"),
+    "metre.md": (musedata("C4     4").replace(b"T:2/4", b"T:99999999/4"), "more than 99 beats"),
+    "metre.nwctxt": (noteworthy(f"|TimeSig|Signature:999/4;{HALF}0"), "more than 99 beats"),
     "text.nwctxt": (b"Dear reader", "not a NoteWorthy"),
     "chord.nwctxt": (noteworthy(f"{HALF}0;|Bar;|Chord|Dur:4th|Pos:1|Dur2:Half|Pos2:-3"), "bar 2: a chord with two"),
 }

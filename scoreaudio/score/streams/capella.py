@@ -14,7 +14,7 @@ from music21.common import opFrac
 from scoreaudio.score.limits import MAX_BARS, MAX_PASSES, Unreadable, check_limit
 from scoreaudio.score.markup import parse_xml
 from scoreaudio.score.model import Score
-from scoreaudio.score.streams.parsing import read_with
+from scoreaudio.score.streams.parsing import check_metre, read_with
 
 _MUSIC_FONT_SIGNS = {"y": "segno", "$": "segno", "n": "coda", "o": "coda", "d": "D.C.", "e": "D.S."}
 _METRES = {"C": "4/4", "allaBreve": "2/2", "longAllaBreve": "4/2"}
@@ -81,7 +81,7 @@ class _Voice(CapellaImporter):
         return now
 
     def _set_metre(self, now: Fraction, metre: str) -> None:
-        metre = _METRES.get(metre, metre)
+        check_metre(metre := _METRES.get(metre, metre))
         if metre != self.metre and metre != "infinite":
             self.part.coreInsert(opFrac(now), meter.TimeSignature(metre))
             self.metre = metre

@@ -9,7 +9,7 @@ from music21.musedata.translate import museDataWorkToStreamScore
 from scoreaudio.score.limits import Unreadable
 from scoreaudio.score.model import Score
 from scoreaudio.score.signs import sign_in_words
-from scoreaudio.score.streams.parsing import read_with
+from scoreaudio.score.streams.parsing import check_metre, read_with
 
 _NOTE = re.compile(r" ?[A-G](##|ff|#|f|)\d")
 _GRACE = re.compile(r"g( ?[A-G][#f]*\d)")
@@ -27,6 +27,7 @@ def _parse(text: str) -> stream.Score:
     work = musedata.MuseDataWork()
     for part in re.split(r"^/END.*\n(?:/eof.*\n?)?", text.replace("\r\n", "\n") + "\n", flags=re.MULTILINE):
         if opening := re.search(r"^\$.*\n", part, re.MULTILINE):
+            check_metre(opening[0])
             music = re.split(r"^/FINE", part[opening.end() :], flags=re.MULTILINE)[0]
             work.addString(part[: opening.end()] + "\n".join(_mended(music, opening[0])) + "\n/END\n")
     score = museDataWorkToStreamScore(work)

@@ -8,7 +8,7 @@ from music21.noteworthy.translate import NoteworthyTranslator
 
 from scoreaudio.score.limits import Unreadable
 from scoreaudio.score.model import Score
-from scoreaudio.score.streams.parsing import read_with
+from scoreaudio.score.streams.parsing import check_metre, read_with
 
 _UNSUPPORTED = {
     "a chord with two lengths": r"\|(Rest)?Chord\|.*\|Dur2:",
@@ -76,6 +76,7 @@ class _Translator(NoteworthyTranslator):
         self.tied.clear()
 
     def createTimeSignature(self, attributes: dict[str, str]) -> None:
+        check_metre(attributes["Signature"])
         super().createTimeSignature(attributes)
         self.bar_quarters = self.currentMeasure.getElementsByClass("TimeSignature").last().barDuration.quarterLength
 

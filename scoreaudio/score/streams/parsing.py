@@ -3,6 +3,7 @@
 They pass over much without a word, so each format's module mends that, or refuses the file.
 """
 
+import re
 from collections.abc import Callable
 
 from music21 import stream
@@ -10,6 +11,12 @@ from music21 import stream
 from scoreaudio.score.limits import MAX_MUSIC21_BYTES, Unreadable, check_limit
 from scoreaudio.score.model import Score
 from scoreaudio.score.streams import read_stream
+
+
+def check_metre(signature: str) -> None:
+    """music21 would spend minutes on dividing such a bar."""
+    if re.search(r"\d{3}\s*/", signature):
+        raise Unreadable("a metre of more than 99 beats is not supported")
 
 
 def read_with(parse: Callable[[str], stream.Score], text: str, format_name: str) -> Score:

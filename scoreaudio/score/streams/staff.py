@@ -12,7 +12,7 @@ from scoreaudio.score.ornaments import stroke_quarters
 from scoreaudio.score.printed_notes import Harmonic, Note
 from scoreaudio.score.signs import JUMPS, Mark, Sign, sign_in_words
 from scoreaudio.score.spelling import Accidentals
-from scoreaudio.score.streams.layout import Placed, Staff, sounds
+from scoreaudio.score.streams.layout import Placed, Staff, is_hidden, sounds
 
 _REPEAT_SIGNS = {
     repeat.Segno: Sign(Mark.SEGNO),
@@ -64,6 +64,8 @@ class _StaffReader:
         self.chords: dict[int, list[Note]] = {}  # by the id of a note or chord, in order of time
 
     def read(self) -> None:
+        names, part = self.notation.instruments, self.staff.part
+        names[part] = names[part] or _instrument_name(self.staff)
         for index, elements in groupby(self.staff.elements, key=lambda placed: placed.bar):
             self.accidentals = Accidentals(self.fifths)
             with faults_in_bar(self.notation.bars[index].measure, self.notation.instruments[self.staff.part]):
@@ -80,9 +82,7 @@ class _StaffReader:
         length = float(whole.duration.quarterLength)
         notes = self.chords[id(whole)] = []
         for head in heads:
-            hidden = head.notehead == "none" or any(
-                each.hasStyleInformation and each.style.hideObjectOnPrint for each in (head, whole)
-            )
+            hidden = head.notehead == "none" or is_hidden(head) or is_hidden(whole)
             if hidden and head.hasVolumeInformation() and head.volume.velocity == 0:
                 continue
             heard = Note(placed.bar, placed.quarters, length, round(head.pitch.ps) + self.shift, self.staff.part, voice)
@@ -126,8 +126,6 @@ class _StaffReader:
 
     def _instrument(self, place: tuple[int, float], played: instrument.Instrument) -> None:
         """As for music21's `toSoundingPitch`, notes are transposed only if their stream says that they are written."""
-        names, part = self.notation.instruments, self.staff.part
-        names[part] = names[part] or played.bestName() or ""
         stated = self.staff.at_sounding_pitch
         if stated == "unknown":  # a flattened score forgets what its parts knew
             stated = all(getattr(site, "atSoundingPitch", True) for site in played.sites.get(excludeNone=True))
@@ -148,6 +146,17 @@ class _StaffReader:
             first, last, semitones = min(ends), max(ends), found.interval().semitones
             for heard in chain.from_iterable(self.chords.values()):
                 heard.pitch += semitones * (first <= (heard.bar, heard.onset) <= last)
+
+
+def _instrument_name(staff: Staff) -> str:
+    """That of the first one. A flattened score has those of all its parts together, and so none."""
+    named = [
+        ((placed.bar, placed.quarters), name)
+        for placed in staff.elements
+        if isinstance(placed.element, instrument.Instrument) and (name := placed.element.bestName())
+    ]
+    opening = {name for place, name in named if place == named[0][0]}
+    return opening.pop() if len(opening) == 1 else ""
 
 
 def _set_tremolo(heard: Note, whole: note.NotRest, slashes: int | None) -> None:
