@@ -4,14 +4,16 @@
 
 Each library unfolds repeats, joins ties and transposes as its manual says. Times are compared in quarters for printed
 formats, so cases about tempo are left out there, as are those whose right notes are this project's own choice.
-Needs music21, partitura, pretty_midi and symusic.
+Needs music21, partitura, pretty_midi, symusic and verovio.
 """
 
 import argparse
+import base64
 import sys
 import tempfile
 import warnings
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import music21
@@ -19,6 +21,7 @@ import numpy as np
 import partitura
 import pretty_midi
 import symusic
+import verovio
 
 import scoreaudio
 
@@ -56,6 +59,22 @@ def with_symusic(path: Path) -> list:
     return [(note.time, note.pitch, note.end) for track in tracks if not track.is_drum for note in track.notes]
 
 
+def with_verovio(path: Path) -> list:
+    """By way of the MIDI that it renders, and in a process of its own, since some scores crash it."""
+    with ProcessPoolExecutor(1) as process:
+        tracks = symusic.Score.from_midi(process.submit(rendered_by_verovio, path).result(), "quarter").tracks
+    return [(note.time / 2, note.pitch, note.end / 2) for track in tracks for note in track.notes]
+
+
+def rendered_by_verovio(path: Path) -> bytes:
+    verovio.enableLog(verovio.LOG_OFF)
+    toolkit = verovio.toolkit()
+    toolkit.setOptions({"breaks": "none", "mdivAll": True, "midiNoCue": True})
+    if not toolkit.loadFile(str(path)):
+        raise ValueError(path)
+    return base64.b64decode(toolkit.renderToMIDI())
+
+
 def outcome(reader, path: Path, right: list) -> str:
     try:
         found = sorted(np.array(reader(path), float).round(4).tolist())
@@ -69,6 +88,7 @@ def main() -> None:
     parser.add_argument("--list", action="store_true", help="name the cases that are not read rightly")
     listing = parser.parse_args().list
     warnings.simplefilter("ignore")
+    partitura.io.importmei.VEROVIO_AVAILABLE = False  # or it would have verovio rewrite each file first
     results = defaultdict(lambda: defaultdict(list))
     with tempfile.TemporaryDirectory() as folder:
         for name, suffix, content, right in [*all_cases(), *sequenced_cases()]:
@@ -78,7 +98,7 @@ def main() -> None:
             path = Path(folder) / f"score{suffix}"
             path.write_bytes(content)
             others = (with_pretty_midi, with_symusic) if is_midi else (with_music21, with_partitura)
-            for reader in (with_scoreaudio, *others):
+            for reader in (with_scoreaudio, *others, *([with_verovio] if suffix == ".mei" else [])):
                 results[suffix, reader.__name__.removeprefix("with_")][outcome(reader, path, right)].append(name)
     for (suffix, reader), cases in sorted(results.items()):
         print(f"{suffix:10} {reader:12}", ", ".join(f"{len(names)} {kind}" for kind, names in sorted(cases.items())))
