@@ -49,7 +49,7 @@ _INSTRUMENTS = {
     "violin": "violino, violini, violine, violinen, violon, geige, geigen, viol, violn, vl, vln, vn, vno, vni, vns",
     "viola": "viole, violen, bratsche, bratschen, alto viola, vla, vle, vlas, va, br",
     "cello": "celli, violoncello, violoncelli, violoncelle, violoncell, violincello, viola da gamba, viole de gambe, "
-    "gamba, gambe, bass viol, vc, vcs, vcl, vlc, vcllo",
+    "gamba, gambe, bass viol, v c, vc, vcs, vcl, vlc, vcllo",
     "double bass": "double basses, string bass, basses, bassi, contrabass, contrabasses, contrabasso, contrabassi, "
     "contrabbasso, contrabbassi, contrebasse, kontrabass, kontrabasse, violone, cb, kb, ctb, vne",
     "harp": "arpa, arpe, harfe, harfen, harpe, hp, hrp, hf",
@@ -68,7 +68,7 @@ _INSTRUMENTS = {
     "bar sax, bari sax",
     "oboe": "oboi, oboen, hoboe, hoboen, hautbois, hautboy, ob, obs, hb, htb",
     "english horn": "cor anglais, corno inglese, corni inglesi, englisch horn, englisches horn, oboe da caccia, "
-    "oboi da caccia, eng horn, engl horn, eng hn, engl hr, cor ang, cor angl, cor ingl, c ingl, e h, e hn",
+    "oboi da caccia, eng horn, engl horn, eng hn, engl hr, cor ang, cor angl, cor ingl, c ingl, c ing, e h, e hn",
     "bassoon": "fagotto, fagotti, fagott, fagotte, fagot, basson, double bassoon, bsn, bsns, bn, fag, fg, "
     "cbsn, cbn, cfg, kfg",
     "clarinet": "clarinetto, clarinetti, clarinette, klarinette, klarinetten, basset horn, bassetthorn, "

@@ -5,7 +5,7 @@ from scoreaudio.score.general_midi import PROGRAM_NAMES, program_of
 PARTS = {
     "violin": "Vl. I|Violino|Violin 1|Violinen|Violini II|violin2|1st Violins|Viol. I|Violons|Violino piccolo",
     "viola": "Viola.|Vla 2|Viole|Bratschen|TenorViola",
-    "cello": "Vc.|Violoncello e Basso|Violoncelles|Viola da gamba|Cello and bass",
+    "cello": "Vc.|V.C.|Violoncello e Basso|Violoncelles|Viola da gamba|Cello and bass",
     "double bass": "Kb.|Contrabasso|Kontrabässe|Kontrabaß|doublebass|Double Basses|Violone e Organo|D.B.",
     "piano": "Klavier|Pianoforte|Pno.|Piano left|Acoustic Grand Piano|Flügel",
     "clarinet": "Clarinet in B♭|Bass Clarinet|Baßklarinette|Clarinette basse|Corno di bassetto|B♭ Cl. 2",

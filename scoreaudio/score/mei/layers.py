@@ -122,27 +122,27 @@ class Layer:
             value = note_value(default) * (base / count if base and count else 1)
         elif len(self.timed) == 1 and self.timed[0].element.tag == "rest" and not self.timed[0].get("dur"):
             self.events.remove(self.timed.pop())  # a whole bar's rest
-        others: list[tuple[float, float]] = []
+        others: dict[Event, tuple[float, float]] = {}
         main_value, last_dots = value, 0
         for event in self.events:
             tag, written = event.element.tag, event.get("dur")
             if tag in BEAT_REPEATS:
                 event.value = event.quarters = _repeated_quarters(event.element, metre)
-                is_bare = tag == "beatRpt" and event.quarters == metre.beat_quarters
-                others += [(event.quarters * (3 if is_bare else 1),) * 2] * event.is_timed
+                if tag == "beatRpt" and event.quarters == metre.beat_quarters:
+                    others[event] = 3 * event.quarters, 3 * event.quarters
             elif tag == "space":
                 event.value = note_value(written) if written else None
-                event.quarters = dotted(event.value or 0, dots_of(event.element)) * event.is_timed
-                others += [(event.quarters,) * 2] * event.is_timed
+                event.quarters = dotted(event.value or 0, dots_of(event.element)) if event.is_timed else 0
             elif tag in _VALUED:
                 event.value = value = self.voice.value = note_value(written) if written else value
                 if event.is_timed:
                     dots = _dots(event)
                     last_dots, main_value = (dots, value) if written else (last_dots, main_value)
                     event.quarters = dotted(value, dots)
-                    others.append((dotted(value, dots or last_dots), dotted(main_value, dots)))
+                    others[event] = dotted(value, dots or last_dots), dotted(main_value, dots)
         as_set = [event.quarters for event in self.timed]
-        return [reading for reading in map(list, zip(*others, strict=True)) if reading != as_set]
+        readings = [[others[event][n] if event in others else event.quarters for event in self.timed] for n in (0, 1)]
+        return [reading for reading in readings if reading != as_set]
 
 
 def note_value(text: str) -> float:

@@ -57,7 +57,8 @@ class Spans:
         if pairs:
             firsts, seconds = [first for first, _ in pairs], [second for _, second in pairs]
         elif seconds and not (tie.get("startid") and tie.get("endid")):
-            firsts, seconds = firsts * ("startid" in tie.attrib), seconds * ("endid" in tie.attrib)
+            # Of all the notes on a beat, none is known to be the one that is meant.
+            firsts, seconds = firsts if "startid" in tie.attrib else [], seconds if "endid" in tie.attrib else []
         for head in firsts:
             head.note.tie_start = True
         for head in seconds:

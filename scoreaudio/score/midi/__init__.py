@@ -9,9 +9,9 @@ from scoreaudio.score.general_midi import PROGRAM_NAMES
 from scoreaudio.score.limits import MAX_MIDI_BYTES, Unreadable, check_limit
 from scoreaudio.score.midi.bars import in_bars
 from scoreaudio.score.midi.decoding import decode
-from scoreaudio.score.midi.keys import STROKE, pair, sounding
+from scoreaudio.score.midi.keys import STROKE, pair_releases, sounding_strokes
 from scoreaudio.score.midi.sequence import Sequence
-from scoreaudio.score.midi.synthesizer import Synthesizer, play
+from scoreaudio.score.midi.synthesizer import Synthesizer, synthesizers_after
 from scoreaudio.score.model import Score
 from scoreaudio.score.timing import integrate
 
@@ -21,8 +21,8 @@ def read_midi(path: Path, pedal: bool = False) -> Score:
     check_limit(path.stat().st_size, MAX_MIDI_BYTES, "bytes for MIDI")
     file = decode(path.read_bytes())
     sequence = Sequence.of(file)
-    ports = play(sequence.messages)
-    strokes = sounding(_strokes(sequence, ports), ports, pedal, sequence.last_tick)
+    ports = synthesizers_after(sequence.messages)
+    strokes = sounding_strokes(_strokes(sequence, ports), ports, pedal, sequence.last_tick)
 
     quarters_per_tick, quarter_s = _clock(file.division, sequence.quarter_s)
     quarters = integrate(quarters_per_tick, np.stack([strokes["press"], strokes["release"]]))
@@ -44,9 +44,11 @@ def _strokes(sequence: Sequence, ports: Mapping[int, Synthesizer]) -> np.ndarray
     start = 0
     for key, presses in sequence.presses.items():
         own = strokes[start : start + len(presses)]
-        own["track"], own["channel"], own["pitch"] = _, channel, _ = key
+        _, channel, _ = key
+        own["track"], own["channel"], own["pitch"] = key
         all_released = ports[channel // 16].channels[channel % 16].keys_released
-        own["press"], own["release"] = presses, pair(presses, sequence.releases[key], all_released, sequence.last_tick)
+        own["press"] = presses
+        own["release"] = pair_releases(presses, sequence.releases[key], all_released, sequence.last_tick)
         start += len(presses)
     return strokes
 

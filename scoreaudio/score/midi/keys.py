@@ -14,7 +14,9 @@ STROKE = np.dtype([("press", "f8"), ("release", "f8"), ("pitch", "i2"), ("channe
 _HELD_SHARE = 2 / 3  # of a note. A bend that holds for less is vibrato or a slide
 
 
-def pair(presses: list[int], releases: list[int], all_released: Sequence[float], last_tick: int) -> list[float]:
+def pair_releases(
+    presses: list[int], releases: list[int], all_released: Sequence[float], last_tick: int
+) -> list[float]:
     """The release of each press of one key. All Notes Off, at `all_released`, spares a press at its own tick."""
     paired: list[float] = []
     while len(paired) < len(presses):
@@ -43,7 +45,9 @@ def _first_in_first_out(presses: list[int], releases: Sequence[float], last_tick
     return [releases[min(bisect_right(releases, press), len(releases) - 1)] for press in presses]
 
 
-def sounding(strokes: np.ndarray, ports: Mapping[int, Synthesizer], pedal: bool, last_time: float) -> np.ndarray:
+def sounding_strokes(
+    strokes: np.ndarray, ports: Mapping[int, Synthesizer], pedal: bool, last_time: float
+) -> np.ndarray:
     """The pitched ones of the `STROKE` rows, in order of time and at the pitch that sounds."""
     strokes = strokes[np.lexsort([strokes[column] for column in ("track", "channel", "pitch", "release", "press")])]
     pitched = np.zeros(len(strokes), bool)

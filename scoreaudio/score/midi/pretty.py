@@ -9,8 +9,8 @@ from scoreaudio.score.general_midi import PROGRAM_NAMES
 from scoreaudio.score.limits import MAX_HOURS, Unreadable, check_limit
 from scoreaudio.score.midi.bars import in_bars
 from scoreaudio.score.midi.decoding import BEND, CONTROLLER, PROGRAM
-from scoreaudio.score.midi.keys import STROKE, sounding
-from scoreaudio.score.midi.synthesizer import BANK, Message, play
+from scoreaudio.score.midi.keys import STROKE, sounding_strokes
+from scoreaudio.score.midi.synthesizer import BANK, Message, synthesizers_after
 from scoreaudio.score.model import Score
 from scoreaudio.score.timing import Metre, integrate
 
@@ -18,14 +18,15 @@ from scoreaudio.score.timing import Metre, integrate
 def read_pretty_midi(midi: PrettyMIDI, name: str, pedal: bool) -> Score:
     """Instruments know nothing of channels, so each has a port to itself."""
     pitched = [instrument for instrument in midi.instruments if not instrument.is_drum]
-    ports = play(message for port, instrument in enumerate(pitched) for message in _messages(instrument, port))
+    ports = synthesizers_after(
+        message for port, instrument in enumerate(pitched) for message in _messages(instrument, port)
+    )
     rows, instruments = [], {}
     for port, instrument in enumerate(pitched):
         if not 0 <= instrument.program <= 127:
             raise Unreadable(f"program {instrument.program} is outside 0 to 127")
-        instruments[port, 16 * port] = label = (
-            instrument.name.strip("\0 \t\r\n") or PROGRAM_NAMES[int(instrument.program)]
-        )
+        label = instrument.name.strip("\0 \t\r\n") or PROGRAM_NAMES[int(instrument.program)]
+        instruments[port, 16 * port] = label
         all_released_s = [*ports[port].channels[0].keys_released, np.inf]
         for note in instrument.notes:
             if not (0 <= note.start <= note.end < np.inf and note.pitch in range(128)):
@@ -34,7 +35,7 @@ def read_pretty_midi(midi: PrettyMIDI, name: str, pedal: bool) -> Score:
             rows.append((note.start, end_s, note.pitch, 16 * port, port))
     last_s = midi.get_end_time()
     check_limit(last_s / 3600, MAX_HOURS, "hours")
-    strokes = sounding(np.array(rows, STROKE), ports, pedal, last_s)
+    strokes = sounding_strokes(np.array(rows, STROKE), ports, pedal, last_s)
 
     changes_s, quarters_per_minute = midi.get_tempo_changes()
     quarters_per_s = dict(zip(changes_s.tolist(), (quarters_per_minute / 60).tolist(), strict=True))
@@ -56,4 +57,4 @@ def _messages(instrument: Instrument, port: int) -> list[Message]:
             events.append((change.time, PROGRAM, instrument.program, 0))
     # The order of bends and controllers at one time is lost. A bend is not sent only to be reset.
     events.sort(key=lambda event: event[1] == BEND)
-    return [(time_s, port, 16 * port, kind, first, second, b"") for time_s, kind, first, second in events]
+    return [Message(time_s, port, 16 * port, kind, first, second) for time_s, kind, first, second in events]

@@ -57,14 +57,14 @@ class Sequence:
                 ticks = self.presses if kind == NOTE_ON and second else self.releases
                 ticks[track, channel, first].append(tick)
             elif kind in (CONTROLLER, PROGRAM, BEND):
-                self.messages.append((tick, track, channel, kind, first, second, b""))
+                self.messages.append(Message(tick, track, channel, kind, first, second))
                 if kind == PROGRAM:
                     self.programs.setdefault((track, channel), first)
                     self.programs.setdefault((None, channel), first)
             elif status in (EXCLUSIVE, ESCAPE):
                 unsent = b"\xf0" + data.removeprefix(b"\xf0") if status == EXCLUSIVE else unsent + data
                 if unsent.endswith(_END_OF_EXCLUSIVE) or not unsent.startswith(b"\xf0"):
-                    self.messages.append((tick, track, first_channel, EXCLUSIVE, 0, 0, unsent))
+                    self.messages.append(Message(tick, track, first_channel, EXCLUSIVE, exclusive=unsent))
                     unsent = b""
             elif status == META and first == ports.kind:
                 first_channel = 16 * ports.numbers[data]

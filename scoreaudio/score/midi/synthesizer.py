@@ -9,9 +9,6 @@ from typing import NamedTuple
 
 from scoreaudio.score.midi.decoding import BEND, CONTROLLER, EXCLUSIVE, PROGRAM
 
-# Time, track, channel, kind, two data bytes, and a system exclusive message with its first and last byte.
-Message = tuple[float, int, int, int, int, int, bytes]
-
 BANK = 0
 _DATA_ENTRY, _FINE_DATA_ENTRY, _SUSTAIN, _INCREMENT, _DECREMENT = 6, 38, 64, 96, 97
 _UNREGISTERED_LOW, _UNREGISTERED_HIGH, _REGISTERED_LOW, _REGISTERED_HIGH = 98, 99, 100, 101
@@ -39,6 +36,16 @@ _ALL_KEYS_TUNED = re.compile(rb"\xf0\x7e.\x08(?:\x01|\x04.).{17}(.{384})", re.DO
 _GS_PARTS = (9, *range(9), *range(10, 16))  # by block
 _GS_PART_SETTINGS = {(1, 0x02): "channel", (1, 0x15): "drums", (1, 0x16): "key shift", (2, 0x10): "bend range"}
 _XG_PART_SETTINGS = {1: "bank", 3: "program", 4: "channel", 7: "drums", 8: "key shift", 0x23: "bend range"}
+
+
+class Message(NamedTuple):
+    time: float  # in ticks or seconds
+    track: int
+    channel: int  # counted on through the ports
+    kind: int
+    first: int = 0  # the data bytes
+    second: int = 0
+    exclusive: bytes = b""  # a system exclusive message, with its first and last byte
 
 
 class Sound(NamedTuple):
@@ -138,7 +145,8 @@ class Synthesizer:
                 return
         elif kind == CONTROLLER and (first == _ALL_SOUND_OFF or first >= _ALL_NOTES_OFF):
             channel.keys_released.append(time)
-            channel.silenced += [time] * (first == _ALL_SOUND_OFF)
+            if first == _ALL_SOUND_OFF:
+                channel.silenced.append(time)
         for part in self.listeners[number]:
             if kind == BEND:
                 part.bend = (second << 7 | first) - _FINE_CENTRE
@@ -146,9 +154,9 @@ class Synthesizer:
                 part.choose_program(self.standards)
             else:
                 part.control(first, second)
-        self._note_sound(time, number)
+        self._record_sound(time, number)
 
-    def _note_sound(self, time: float, number: int) -> None:
+    def _record_sound(self, time: float, number: int) -> None:
         parts = self.listeners[number]
         part = parts[0] if len(parts) == 1 else min(parts, key=lambda part: part.drums)
         sound, sounds = part.sound(self.master_coarse, self.master_fine), self.channels[number].sounds
@@ -182,7 +190,7 @@ class Synthesizer:
                 self.unsupported.append((time, fault))
             return
         for number in range(16):
-            self._note_sound(time, number)
+            self._record_sound(time, number)
 
     def _set_master(self, address: int, values: bytes, key_shift_address: int) -> None:
         if address == 0 and len(values) >= 4:  # half a byte in each, in tenths of a cent
@@ -211,17 +219,21 @@ class Synthesizer:
             ]
 
 
-def play(messages: Iterable[Message]) -> dict[int, Synthesizer]:
+def synthesizers_after(messages: Iterable[Message]) -> dict[int, Synthesizer]:
     """Each port's synthesizer after these messages, which come track by track."""
-    heeded = [message for message in messages if message[3] != CONTROLLER or message[4] in _HEEDED]
+    heeded = [message for message in messages if message.kind != CONTROLLER or message.first in _HEEDED]
     # Tracks have no order among themselves, and a reset is never meant to undo what another sets up with it.
-    resets = {message[:2] for message in heeded if message[3] == EXCLUSIVE and _reset_in(message[6])}
-    heeded.sort(key=lambda message: (message[0], message[:2] not in resets))
+    resets = {
+        (message.time, message.track)
+        for message in heeded
+        if message.kind == EXCLUSIVE and _reset_in(message.exclusive)
+    }
+    heeded.sort(key=lambda message: (message.time, (message.time, message.track) not in resets))
     standards = _standards(heeded)
     ports: dict[int, Synthesizer] = defaultdict(lambda: Synthesizer(standards))
-    for time, _, channel, kind, first, second, data in heeded:
+    for time, _, channel, kind, first, second, exclusive in heeded:
         if kind == EXCLUSIVE:
-            ports[_addressed_port(data, channel // 16)].receive_exclusive(time, data)
+            ports[_addressed_port(exclusive, channel // 16)].receive_exclusive(time, exclusive)
         else:
             ports[channel // 16].receive(time, channel % 16, kind, first, second)
     return ports
@@ -229,7 +241,8 @@ def play(messages: Iterable[Message]) -> dict[int, Synthesizer]:
 
 def _standards(messages: list[Message]) -> set[str]:
     """Those that the file resets. Many files for GS send no reset, but choose programs that XG has no drums for."""
-    if named := {_reset_in(message[6]) or "" for message in messages if message[3] == EXCLUSIVE} & {"GS", "XG"}:
+    resets = {_reset_in(message.exclusive) or "" for message in messages if message.kind == EXCLUSIVE}
+    if named := resets & {"GS", "XG"}:
         return named
     banks = {}
     for _, _, channel, kind, first, second, _ in messages:
