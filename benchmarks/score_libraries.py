@@ -4,7 +4,7 @@
 
 Each library unfolds repeats, joins ties and transposes as its manual says. Times are compared in quarters for printed
 formats, so cases about tempo are left out there, as are those whose right notes are this project's own choice.
-Needs music21, partitura, pretty_midi, symusic and verovio.
+Needs music21, partitura, pretty_midi, symusic and verovio, through which partitura reads MEI too.
 """
 
 import argparse
@@ -62,8 +62,9 @@ def with_symusic(path: Path) -> list:
 def with_verovio(path: Path) -> list:
     """By way of the MIDI that it renders, and in a process of its own, since some scores crash it."""
     with ProcessPoolExecutor(1) as process:
-        tracks = symusic.Score.from_midi(process.submit(rendered_by_verovio, path).result(), "quarter").tracks
-    return [(note.time / 2, note.pitch, note.end / 2) for track in tracks for note in track.notes]
+        midi = symusic.Score.from_midi(process.submit(rendered_by_verovio, path).result())
+    tick_s = 0.5 / midi.ticks_per_quarter  # it releases each note one tick early
+    return [(n.time * tick_s, n.pitch, (n.end + 1) * tick_s) for track in midi.tracks for n in track.notes]
 
 
 def rendered_by_verovio(path: Path) -> bytes:
@@ -88,7 +89,6 @@ def main() -> None:
     parser.add_argument("--list", action="store_true", help="name the cases that are not read rightly")
     listing = parser.parse_args().list
     warnings.simplefilter("ignore")
-    partitura.io.importmei.VEROVIO_AVAILABLE = False  # or it would have verovio rewrite each file first
     results = defaultdict(lambda: defaultdict(list))
     with tempfile.TemporaryDirectory() as folder:
         for name, suffix, content, right in [*all_cases(), *sequenced_cases()]:
