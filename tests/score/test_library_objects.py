@@ -63,6 +63,19 @@ def test_a_flattened_score_does_not_give_all_notes_to_its_first_instrument():
     assert played(music.flatten(), "instrument") == [b"", b""]
 
 
+def test_an_ossia_is_silent():
+    regular, typed, named = part("C4"), part("D4"), part("E4")
+    measures(typed)[0].insert(0, music21.layout.StaffLayout(staffType=stream.enums.StaffType.OSSIA))
+    named.partName = "Ossia"
+    assert played(stream.Score([regular, typed, named]), "pitch") == [60]
+
+
+def test_a_trill_on_a_chord_is_for_its_top_note():
+    trilled = chord.Chord("G4 C4")
+    trilled.expressions.append(expressions.Trill())
+    assert set(played(stream.Stream([trilled]), "pitch")) == {60, 67, 69}
+
+
 def test_endings_and_jumps():
     music = part("C4", "D4", "E4", "F4", "G4")
     first, second, third, fourth, fifth = measures(music)

@@ -10,9 +10,7 @@ from scoreaudio.score.mei.staves import Staves
 from scoreaudio.score.mei.tuplet_spans import TupletSpans
 from scoreaudio.score.mei.tuplets import Tuplet, fills, fit_tuplets, marked_tuplets, tuplet_of
 from scoreaudio.score.notation import Bar
-from scoreaudio.score.timing import Metre
-
-_ROUNDING_QUARTERS = 0.03  # by which performed lengths of tuplets may miss the bar line
+from scoreaudio.score.timing import ROUNDING_QUARTERS, Metre
 
 
 def time_layers(
@@ -34,7 +32,7 @@ def time_layers(
     short_quarters = min(max(settled, default=0) or full_quarters, full_quarters)
     for layer in unsettled:
         if spaces := _open_spaces(layer):
-            bar_quarters = short_quarters if _quarters(layer) < short_quarters - _ROUNDING_QUARTERS else full_quarters
+            bar_quarters = short_quarters if _quarters(layer) < short_quarters - ROUNDING_QUARTERS else full_quarters
             share = max(bar_quarters - _quarters(layer), 0) / sum(space.scale for space in spaces)
             for space in spaces:
                 space.quarters = share
@@ -48,7 +46,7 @@ def time_layers(
     for layer, quarters in lengths.items():
         if quarters and not fills(quarters, full_quarters) and spans.lost(controls):
             raise ValueError("the notes of a <tupletSpan> cannot be found in one layer")
-        if quarters > full_quarters + _ROUNDING_QUARTERS:
+        if quarters > full_quarters + ROUNDING_QUARTERS:
             _check_overfull(layer)
         _set_onsets(layer, staves.metre_of(layer.staff), spare_quarters=longest - quarters)
 
@@ -73,7 +71,7 @@ def _set_onsets(layer: Layer, metre: Metre, spare_quarters: float) -> None:
     """A layer that falls short may give a note's beat instead of a space before it."""
     now = 0.0
     for event in layer.events:
-        if spare_quarters > _ROUNDING_QUARTERS and event.is_timed:
+        if spare_quarters > ROUNDING_QUARTERS and event.is_timed:
             stated = _quarters_of_ticks(event.get("tstamp.ges"), layer) or beat_quarters(event.get("tstamp"), metre)
             gap = stated - now
             if SAME_BEAT_QUARTERS < gap < spare_quarters + SAME_BEAT_QUARTERS:
@@ -122,7 +120,7 @@ def _take_performed_lengths(layer: Layer, metre: Metre) -> bool:
     """Converters keep unprinted tuplets, and the lengths of spaces, only there."""
     performed = {event: length for event in layer.timed if (length := _performed(event, layer))}
     quarters = sum(performed.get(event, event.length) for event in layer.timed)
-    if not performed or quarters > max(metre.bar_quarters, _quarters(layer)) + _ROUNDING_QUARTERS:
+    if not performed or quarters > max(metre.bar_quarters, _quarters(layer)) + ROUNDING_QUARTERS:
         return False
     for event, length in performed.items():
         event.value, event.quarters = event.value or length, event.quarters or length

@@ -2,14 +2,15 @@
 
 from itertools import chain, groupby
 
-from music21 import bar, clef, expressions, instrument, key, note, repeat, spanner, tempo
+from music21 import bar, clef, expressions, instrument, key, layout, note, repeat, spanner, tempo
 from music21.base import Music21Object
+from music21.stream.enums import StaffType
 
 from scoreaudio.score.limits import Unreadable
 from scoreaudio.score.markup import NOTE_VALUES, dotted, faults_in_bar
 from scoreaudio.score.notation import BAR_END, Notation
 from scoreaudio.score.ornaments import stroke_quarters
-from scoreaudio.score.printed_notes import Harmonic, Note
+from scoreaudio.score.printed_notes import Harmonic, Note, is_ossia
 from scoreaudio.score.signs import JUMPS, Mark, Sign, sign_in_words
 from scoreaudio.score.spelling import Accidentals
 from scoreaudio.score.streams.layout import Placed, Staff, is_hidden, sounds
@@ -29,7 +30,7 @@ _TRILL_SEMITONES = {expressions.HalfStepTrill: 1, expressions.WholeStepTrill: 2}
 
 def read_staves(staves: list[Staff], notation: Notation) -> None:
     voices: dict[tuple[int, str], int] = {}
-    readers = [_StaffReader(staff, notation, voices) for staff in staves]
+    readers = [_StaffReader(staff, notation, voices) for staff in staves if not _is_ossia(staff)]
     for reader in readers:
         reader.read()
     # A spanner may lie anywhere in the stream, and may be there twice.
@@ -40,6 +41,11 @@ def read_staves(staves: list[Staff], notation: Notation) -> None:
         elif isinstance(found, spanner.Ottava | expressions.TremoloSpanner):
             for reader in readers:
                 reader.apply(found)
+
+
+def _is_ossia(staff: Staff) -> bool:
+    types = (placed.element.staffType for placed in staff.elements if isinstance(placed.element, layout.StaffLayout))
+    return StaffType.OSSIA in types or is_ossia(getattr(staff.source, "partName", None) or "")
 
 
 def _add_ending(bracket: spanner.RepeatBracket, staves: list[Staff], notation: Notation) -> None:
@@ -94,8 +100,8 @@ class _StaffReader:
             for ornament in whole.expressions:
                 if isinstance(ornament, expressions.Tremolo):
                     _set_tremolo(heard, whole, ornament.numberOfMarks if ornament.measured else None)
-                elif isinstance(ornament, expressions.Trill) and head is max(heads, key=lambda each: each.pitch.ps):
-                    heard.trill_semitones = self._trill_semitones(ornament, head)
+                elif isinstance(ornament, expressions.Trill):
+                    heard.trill_semitones, heard.shares_trill = self._trill_semitones(ornament, head), True
             notes.append(heard)
         self.notation.add_notes(notes)
 
