@@ -188,13 +188,15 @@ def search(chroma: Chroma, chain: Chain, transposition: int, guide: np.ndarray |
     ends = np.full(states, _EDGE_PRICE, np.float32) + chain.exit_price
     ends[[_PAD - 1, -1, *chain.shortcuts[chain.shortcuts[:, 1] == states, 0]]] = 0
     final = gains - ends[low : low + gains.shape[1]]
-    lane, state = divmod(int(final.argmax()), final.shape[1])
+    in_background, state = divmod(int(final.argmax()), final.shape[1])
     state += low
     event, jumped = np.empty(len(chroma), np.int64), np.zeros(len(chroma), bool)
     for call, kept in reversed(blocks):
         first, low = call[:2]
         _, moves, sources, shortcuts = kept or advance(*call)
-        lane, state = _trace(moves, sources, shortcuts, lane, state - low, low, event[first:], jumped[first:])
+        in_background, state = _trace(
+            moves, sources, shortcuts, in_background, state - low, low, event[first:], jumped[first:]
+        )
         state += low
     return Path(event, jumped, total + float(final.max()))
 
@@ -288,7 +290,7 @@ def _trace(
     moves: np.ndarray,
     sources: np.ndarray,
     shortcuts: np.ndarray,
-    lane: int,
+    in_background: int,
     state: int,
     low: int,
     event: np.ndarray,
@@ -296,16 +298,16 @@ def _trace(
 ) -> tuple[int, int]:
     for step in range(len(moves) - 1, -1, -1):
         move = moves[step, state]
-        event[step] = BACKGROUND if lane else low + state - _PAD
-        if lane:
-            lane, state = int(move & _LEAVE == 0), state - int(move & _DRIFT != 0)
+        event[step] = BACKGROUND if in_background else low + state - _PAD
+        if in_background:
+            in_background, state = int(move & _LEAVE == 0), state - int(move & _DRIFT != 0)
             continue
         move &= _LEAVE - 1
         jumped[step] = _JUMP <= move <= _RETURN
         if move == _JUMP:
-            lane, state = sources[step, 0] // moves.shape[1], sources[step, 0] % moves.shape[1]
+            in_background, state = sources[step, 0] // moves.shape[1], sources[step, 0] % moves.shape[1]
         elif move == _RETURN:
-            lane, state = 1, state - 1
+            in_background, state = 1, state - 1
         elif move == _SHORTCUT:
             number = 0
             while shortcuts[number, 1] != state:
@@ -313,4 +315,4 @@ def _trace(
             state = sources[step, 1 + number]
         else:
             state -= move
-    return lane, state
+    return in_background, state
