@@ -1,11 +1,14 @@
-"""Files that appear whole or not at all, and checksums."""
+"""Files that appear whole or not at all, a private folder for caches, and checksums."""
 
 import errno
+import getpass
 import hashlib
 import os
+import stat
+import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PARTIAL_SUFFIX = ".scoreaudio-partial"
@@ -28,6 +31,18 @@ def written_whole(target: Path) -> Iterator[Path]:
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def private_temporary_folder(name: str) -> str:
+    """For a cache; the same in each run if possible. Nobody else may write to it, since what it holds may be run."""
+    user = os.getuid() if hasattr(os, "getuid") else getpass.getuser()
+    folder = Path(tempfile.gettempdir(), f"scoreaudio-{name}-{user}")
+    with suppress(OSError):
+        folder.mkdir(mode=0o700, exist_ok=True)
+        status = folder.lstat()
+        if os.name == "nt" or (status.st_uid == user and status.st_mode & ~stat.S_ISGID == stat.S_IFDIR | 0o700):
+            return str(folder)
+    return tempfile.mkdtemp(prefix=f"scoreaudio-{name}-")
 
 
 def sha256_of(path: Path) -> str:

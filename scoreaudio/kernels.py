@@ -1,15 +1,12 @@
 """Compiled functions, cached on disk even where the installation and the home folder are read-only."""
 
-import getpass
 import os
-import stat
-import tempfile
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numba
+
+from scoreaudio.files import private_temporary_folder
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -25,15 +22,3 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
             return numba.njit(cache=True, **options)(function)
 
     return compiled
-
-
-def private_temporary_folder(name: str) -> str:
-    """For a cache; the same in each run if possible. Nobody else may write to it, since what it holds may be run."""
-    user = os.getuid() if hasattr(os, "getuid") else getpass.getuser()
-    folder = Path(tempfile.gettempdir(), f"scoreaudio-{name}-{user}")
-    with suppress(OSError):
-        folder.mkdir(mode=0o700, exist_ok=True)
-        status = folder.lstat()
-        if os.name == "nt" or (status.st_uid == user and status.st_mode & ~stat.S_ISGID == stat.S_IFDIR | 0o700):
-            return str(folder)
-    return tempfile.mkdtemp(prefix=f"scoreaudio-{name}-")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from scoreaudio.files import written_whole
+from scoreaudio.files import private_temporary_folder, written_whole
 from scoreaudio.labels import PITCH_CLASS_NAMES
 from scoreaudio.tables import write_table
 from scoreaudio.timebase import LOWEST_PITCH, RATE_HZ
@@ -58,8 +58,6 @@ def write_activations(path: Path, activations: np.ndarray, hop_samples: int, tit
 @contextmanager
 def saved_figure(path: Path, width_inches: float, height_inches: float) -> Iterator["Figure"]:
     if "MPLCONFIGDIR" not in os.environ and not os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111
-        from scoreaudio.kernels import private_temporary_folder
-
         # Or else matplotlib warns, and searches for its fonts anew in each run.
         os.environ["MPLCONFIGDIR"] = private_temporary_folder("matplotlib")
     from matplotlib.figure import Figure
