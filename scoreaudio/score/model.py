@@ -105,7 +105,7 @@ class Score:
         repeats = (repeat.later_by(-left_out[repeat.last]) for repeat in self.repeats if kept[route[repeat.last]])
         return Score(self.name, notes, bars, tuple(bar_now[route[kept[route]]].tolist()), tuple(repeats))
 
-    @property
+    @cached_property
     def sha256(self) -> str:
         """Stands in for a file's checksum where the score has no file."""
         content = self.written_notes.tobytes(), self.written_bars.tobytes(), repr((self.route, self.repeats)).encode()
