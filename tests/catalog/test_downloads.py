@@ -6,7 +6,6 @@ import random
 import shutil
 import tarfile
 import threading
-import zipfile
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from importlib.metadata import version
@@ -14,6 +13,7 @@ from importlib.metadata import version
 import pytest
 from click.testing import CliRunner
 from filelock import FileLock
+from zips import zipped
 
 import scoreaudio
 from scoreaudio.catalog import archives, releases, transfer
@@ -62,13 +62,6 @@ def server(monkeypatch):
         thread.join()
 
 
-def zipped(files=FILES):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as file:
-        for name, data in files.items():
-            file.writestr(name, data)
-    return buffer.getvalue()
-
-
 def tarred(files=FILES):
     with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w:gz") as file:
         for name, data in files.items():
@@ -82,7 +75,7 @@ def tarred(files=FILES):
 
 def served(server, files=None):
     """A release whose only addresses are the test server's."""
-    server.files = files or {"data.zip": zipped()}
+    server.files = files or {"data.zip": zipped(FILES)}
     downloads = [
         Download(f"{server.url}/{name}", len(data), hashlib.md5(data).hexdigest())
         for name, data in server.files.items()
@@ -97,7 +90,7 @@ def tree(folder):
 
 @pytest.mark.parametrize(("name", "pack"), [("data.zip", zipped), ("data.tar.gz", tarred)])
 def test_fetches_and_unpacks_once(server, tmp_path, name, pack):
-    release = served(server, {name: pack(), "metadata.csv": b"id\n1\n"})
+    release = served(server, {name: pack(FILES), "metadata.csv": b"id\n1\n"})
     assert scoreaudio.download(release, tmp_path / "new") == [name, "metadata.csv"]
     assert tree(tmp_path / "new") == {**FILES, "metadata.csv": b"id\n1\n"}
     assert sum(path.stat().st_size for path in (tmp_path / "new" / WORK_FOLDER).iterdir()) < 1000
@@ -158,9 +151,9 @@ def test_a_missing_file_is_not_tried_again(server, tmp_path):
         ("data.zip", zipped({**FILES, "..\\escaped": b"x"}), "outside the folder"),
         ("data.tar.gz", tarred({**FILES, "../../../escaped": b"x"}), "outside the folder"),
         ("data.tar.gz", tarred({**FILES, "link": ".."}), "is a link"),
-        ("data.zip", zipped()[:-9], "damaged"),
-        ("data.zip", zipped()[9:], "damaged"),
-        ("data.zip", zipped()[:500] + b"???" + zipped()[503:], "damaged"),
+        ("data.zip", zipped(FILES)[:-9], "damaged"),
+        ("data.zip", zipped(FILES)[9:], "damaged"),
+        ("data.zip", zipped(FILES)[:500] + b"???" + zipped(FILES)[503:], "damaged"),
         ("data.tar.gz", tarred()[:100_000], "damaged"),
         ("data.zip", zipped({"zeros": bytes(2 << 20)}), "more than the limit"),
         ("data.tar.gz", tarred({"zeros": bytes(2 << 20)}), "more than the limit"),

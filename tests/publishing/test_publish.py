@@ -14,6 +14,7 @@ import soundfile
 import stand_ins
 from click.testing import CliRunner
 from stand_ins import arrays, write, write_audio
+from zips import zipped
 
 import scoreaudio
 from scoreaudio.alignment.result import Alignment
@@ -83,13 +84,6 @@ def published(tmp_path_factory):
 def members(path):
     with zipfile.ZipFile(path) as file:
         return {name: file.read(name) for name in file.namelist()}
-
-
-def zipped(files):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as file:
-        for name, data in files.items():
-            file.writestr(name, data)
-    return buffer.getvalue()
 
 
 def assert_same_labels(out, rebuilt, ids):

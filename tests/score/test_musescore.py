@@ -1,9 +1,7 @@
 """MuseScore files of each version: their notes, their ways through the bars, and those that are refused."""
 
-import io
 import random
 import re
-import zipfile
 
 import pytest
 from musescore_files import (
@@ -21,6 +19,7 @@ from musescore_files import (
     section_break,
     tuplet,
 )
+from zips import zipped
 
 from scoreaudio.errors import ScoreError
 from scoreaudio.score import GRACE, ORNAMENT, markup, read_score
@@ -42,14 +41,6 @@ def read(folder, content, name="a.mscx"):
 def played(folder, content, name="a.mscx"):
     score = read(folder, content, name)
     return score.play(score.bar_order())
-
-
-def packed(files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
 
 
 def old_tuplet(name, within=""):
@@ -369,7 +360,7 @@ ARCHIVES = {
 
 @pytest.mark.parametrize("name", ARCHIVES)
 def test_the_main_score_of_an_archive(tmp_path, name):
-    assert played(tmp_path, packed(ARCHIVES[name]), "A.MSCZ").notes["pitch"].tolist() == [60]
+    assert played(tmp_path, zipped(ARCHIVES[name]), "A.MSCZ").notes["pitch"].tolist() == [60]
 
 
 REFUSED = {
@@ -393,8 +384,8 @@ REFUSED = {
     "length.mscx": (mscx(["60:1", 'len="3/0"|60:1']), "bar 2: the bar's length is '0'"),
     "staff.mscx": (mscx(["60:1"], ["48:1"], parts=part()), "staff 2 belongs to no <Part>"),
     "cut.mscx": (mscx(["60:1"])[:-30], "broken or cut off"),
-    "cut.mscz": (packed(ARCHIVES["not listed"])[:150], "archive is damaged"),
-    "parts.mscz": (packed({"Excerpts/a/a.mscx": mscx(["60:1"])}), "holds no MusicXML or MuseScore score"),
+    "cut.mscz": (zipped(ARCHIVES["not listed"])[:150], "archive is damaged"),
+    "parts.mscz": (zipped({"Excerpts/a/a.mscx": mscx(["60:1"])}), "holds no MusicXML or MuseScore score"),
 }
 
 
@@ -408,7 +399,7 @@ def test_refusals_name_the_cause(tmp_path, name):
 def test_an_archive_that_unpacks_beyond_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(markup, "MAX_BYTES", 10_000)
     with pytest.raises(ScoreError, match="10,000 bytes when unpacked"):
-        read(tmp_path, packed({"a.mscx": mscx(["60:1"]) + " " * 10_000}), "a.mscz")
+        read(tmp_path, zipped({"a.mscx": mscx(["60:1"]) + " " * 10_000}), "a.mscz")
 
 
 def test_damaged_values_are_read_soundly_or_refused(tmp_path):

@@ -1,11 +1,9 @@
 """Score files as people bring them, broken ones, the cache and the command."""
 
-import io
 import pickle
 import random
 import re
 import threading
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +12,7 @@ from click.testing import CliRunner
 from doc_examples import python_blocks
 from score_cases import FORMS, KERN, MIDI, all_cases, metre, off, on
 from small_scores import form_as_musicxml, kern, mei, mei_measure, mei_note, midi, musicxml
+from zips import zipped
 
 import scoreaudio
 import scoreaudio.score
@@ -24,14 +23,6 @@ from scoreaudio.score import formats, markup, read_score
 MINUET = form_as_musicxml(FORMS["minuet"][0]).replace("Part 0", "Flûte à bec")
 FUZZ_ROUNDS = 400
 CONTAINER = '<container><rootfiles><rootfile full-path="music/main.xml"/></rootfiles></container>'
-
-
-def zipped(files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
 
 
 def saved(folder, name, content):
