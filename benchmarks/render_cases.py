@@ -17,7 +17,7 @@ from music21 import corpus
 
 sys.path.append(str(Path(__file__).parents[1] / "models"))
 
-from instruments import recorded, wander
+from rooms import recorded, wander
 
 from scoreaudio.annotations.note_files import write_notes
 from scoreaudio.score import read_score

@@ -1,4 +1,4 @@
-"""Random instruments, rooms and recording faults, for training the note detector and for rendering test cases."""
+"""Random instruments: samples from a sound font, or synthetic strings, reeds, pipes and voices."""
 
 import subprocess
 import tempfile
@@ -9,25 +9,29 @@ from pathlib import Path
 import numpy as np
 import pretty_midi
 import soundfile
-from scipy.signal import oaconvolve
+from rooms import coloured_noise, wander
 
 from scoreaudio.kernels import kernel
 from scoreaudio.timebase import RATE_HZ
 
-SAMPLE_S = 3.0
+SAMPLE_S = 6.0
+_LEAD_SAMPLES = 256  # of each sample, before its note is heard to begin
 # General MIDI programs, with the range of each.
 PIANOS = {0: (21, 108), 1: (21, 108), 3: (21, 108)}
-PLUCKED = {6: (29, 89), 24: (40, 84), 45: (28, 88), 46: (24, 100), 8: (60, 104)}
+HARPSICHORDS = {6: (29, 89)}
+PLUCKED = {25: (40, 84), 24: (40, 84), 45: (28, 88), 46: (24, 100), 8: (60, 104)}
 STRINGS = {40: (55, 100), 41: (48, 88), 42: (36, 76), 43: (28, 60), 48: (28, 96), 49: (28, 96)}
+SECTIONS = {48: (28, 96), 49: (28, 96), 44: (28, 96)}
+ORGANS = {19: (24, 96), 20: (28, 96)}
 WINDS = {73: (60, 96), 68: (58, 91), 71: (50, 91), 70: (34, 72), 60: (36, 77), 56: (54, 84), 57: (36, 72)}
-WINDS |= {65: (49, 81), 66: (44, 76), 19: (28, 96), 74: (60, 96)}
+WINDS |= {65: (49, 81), 66: (44, 76), 69: (52, 81), 58: (28, 58), 72: (74, 103), 74: (60, 96)}
 CHOIRS = {52: (40, 84), 53: (40, 84)}
-RANGES = PIANOS | PLUCKED | STRINGS | WINDS | CHOIRS
+RANGES = PIANOS | HARPSICHORDS | PLUCKED | STRINGS | SECTIONS | ORGANS | WINDS | CHOIRS
 
 
 @cache
 def sample_bank(font: Path, program: int) -> tuple[np.ndarray, np.ndarray]:
-    """Every second pitch of a program, soft and loud: the pitches, and samples (pitches, 2, length) from the onset."""
+    """Every second pitch of a program, soft and loud: the pitches, and samples (pitches, 2, length)."""
     pitches = np.arange(RANGES[program][0], RANGES[program][1] + 1, 2)
     slot_s = SAMPLE_S + 1
     part = pretty_midi.Instrument(program)
@@ -49,7 +53,7 @@ def sample_bank(font: Path, program: int) -> tuple[np.ndarray, np.ndarray]:
     for slot, sample in enumerate(samples):
         sound = audio[int(slot * slot_s * RATE_HZ) :]
         head = np.abs(sound[: int(0.25 * RATE_HZ)])
-        sound = sound[max(0, np.argmax(head > 0.12 * head.max()) - 30) :][: len(sample)]
+        sound = np.pad(sound[: len(sample)], (_LEAD_SAMPLES, 0))[np.argmax(head > 0.12 * head.max()) :][: len(sample)]
         sample[: len(sound)] = sound / (sound[: RATE_HZ // 2].std() + 1e-9)
     sounding = samples.reshape(len(pitches), -1).std(axis=1) > 0.01
     return pitches[sounding], samples.reshape(len(pitches), 2, -1)[sounding]
@@ -74,60 +78,65 @@ def _add_note(out, sample, first, held_s, ratio, gain, attack_s, release_s, deca
             level += slope
 
 
-def wander(rng, count, scale):
-    """Smooth noise of unit size that changes over `scale` steps."""
-    return np.interp(np.arange(count) / scale, np.arange(count // scale + 2), rng.normal(size=count // scale + 2))
-
-
 @dataclass
 class Player:
-    """One instrument. Without a font it is synthetic: a struck string, a reed-like tone or a voice."""
+    """One instrument. Without a font it is synthetic: a struck string, a reed-like tone, organ pipes or a voice."""
 
-    kind: str  # struck, held or voice
+    kind: str  # struck, held, pipes or voice
     font: Path | None = None
     program: int = 0
 
     def play(self, rng, out, start_s, held_s, pitch, gain):
         """Add notes to `out`. Each is heard to begin at its `start_s`."""
-        struck, voice = self.kind == "struck", self.kind == "voice"
-        vibrato = rng.uniform(0.15, 1.0) if voice else 0 if struck else rng.choice([0, rng.uniform(0, 0.35)])
-        vibrato_hz, tilt, hollow = rng.uniform(4.5, 7), rng.uniform(0.4, 1.8), rng.choice([1, 1, rng.uniform(0.1, 1)])
+        struck, voice, steady = self.kind == "struck", self.kind == "voice", self.kind in ("struck", "pipes")
+        vibrato = rng.uniform(0.15, 1.0) if voice else 0 if steady else rng.choice([0, rng.uniform(0, 0.45)])
+        vibrato_hz, pulsing = rng.uniform(4.5, 7), rng.choice([0, rng.uniform(0, 0.4)])
+        tilt, hollow = rng.uniform(0.4, 1.8 if struck else 2.6), rng.choice([1, 1, rng.uniform(0.1, 1)])
         body = rng.normal(size=40) * rng.uniform(0.2, 0.9)
-        softness_s, damper_s = rng.uniform(0.01, 0.09), rng.uniform(0.02, 0.12)
-        stretch, decay_s = rng.uniform(0, 0.25) * struck, rng.choice([1e3, rng.uniform(0.6, 4)]) if struck else 1e3
+        softness_s, damper_s = rng.uniform(0.01, 0.12), rng.uniform(0.02, 0.12)
+        stretch, decay_s = rng.uniform(0, 0.25) * struck, rng.choice([1e3, rng.uniform(0.8, 6)]) if struck else 1e3
+        breath, sliding = coloured_noise(rng, 2**15, rng.uniform(0, 0.7)), 0.7 if voice else rng.uniform(0, 0.4)
+        breathiness = 0 if struck else rng.choice([0, np.exp(rng.uniform(-4, -1.2))])
         for index in range(len(pitch)):
-            sample, root = self._sample(rng, pitch[index], gain[index], tilt, hollow, body)
+            sample, root, lead = self._sample(rng, pitch[index], gain[index], held_s[index], tilt, hollow, body)
             attack_s = 1e-3 if struck else softness_s * rng.uniform(0.3, 1.5)
             release_s = damper_s if struck else rng.uniform(0.012, 0.05)
-            blocks = int((held_s[index] + 5 * release_s) * RATE_HZ / 64) + 1
+            early_s = 0.3 * attack_s
+            blocks = int((held_s[index] + early_s + lead / RATE_HZ + 5 * release_s) * RATE_HZ / 64) + 1
             wobble = np.zeros((blocks, 2))
             scoop = 0.0
-            if not struck:
+            if not steady:
                 time_s = np.arange(blocks) * 64 / RATE_HZ
                 swing = np.sin(2 * np.pi * vibrato_hz * time_s + rng.uniform(0, 7)) * np.minimum(0.4 + 3 * time_s, 1)
                 wobble[:, 0] = vibrato * swing + (0.12 if voice else 0.04) * wander(rng, blocks, 50)
-                wobble[:, 1] = rng.normal(0, 0.3) * vibrato * swing + 0.25 * wander(rng, blocks, 90)
-                if index and rng.random() < (0.7 if voice else 0.15):
+                wobble[:, 1] = (rng.normal(0, 0.3) * vibrato + pulsing) * swing + 0.25 * wander(rng, blocks, 90)
+                wobble[:, 1] += rng.normal(-0.3, 0.6) * min(held_s[index], 2) * np.linspace(0, 1, blocks)  # a hairpin
+                if index and rng.random() < sliding:
                     scoop = rng.choice([np.clip(pitch[index - 1] - pitch[index], -4, 4) * 0.6, -rng.uniform(0, 1.5)])
                 if self.font and rng.random() < 0.4:
-                    sample = sample[int(rng.uniform(0.05, 0.4) * RATE_HZ) :]  # slurred: no attack of its own
+                    sample, lead = sample[lead + int(rng.uniform(0.05, 0.4) * RATE_HZ) :], 0  # slurred
             detune = (
-                rng.normal(0, 0.03 if struck else 0.2 if voice else 0.1) + stretch * ((pitch[index] - 64) / 40) ** 3
+                rng.normal(0, 0.03 if steady else 0.2 if voice else 0.12) + stretch * ((pitch[index] - 64) / 40) ** 3
             )
-            first = int((start_s[index] - 0.3 * attack_s) * RATE_HZ)
-            ratio = 2 ** ((pitch[index] + detune - root) / 12)
-            shape = attack_s, release_s, decay_s, wobble, scoop, rng.uniform(0.015, 0.06)
-            _add_note(out, sample, first, held_s[index], ratio, gain[index], *shape)
+            ratio, scoop_s = 2 ** ((pitch[index] + detune - root) / 12), rng.uniform(0.015, 0.06)
+            early_s = max(early_s, lead / ratio / RATE_HZ)
+            first = int((start_s[index] - early_s) * RATE_HZ)
+            shape = attack_s, release_s, decay_s, wobble, scoop, scoop_s
+            _add_note(out, sample, first, held_s[index] + early_s, ratio, gain[index], *shape)
+            if breathiness:  # or the bow, most of all as the note speaks
+                shape = 0.01, release_s, rng.choice([0.05, 1e3]), wobble, 0.0, scoop_s
+                _add_note(out, np.roll(breath, first), first, held_s[index], 1.0, breathiness * gain[index], *shape)
             if voice and rng.random() < 0.5:  # a consonant before the vowel
                 hiss = coloured_noise(rng, 2048)[: rng.integers(500, 2048)] * gain[index] * rng.uniform(0.03, 0.4)
                 if len(hiss) <= first < len(out):
                     out[first - len(hiss) : first] += hiss * np.hanning(len(hiss))
 
-    def _sample(self, rng, pitch, gain, tilt, hollow, body):
+    def _sample(self, rng, pitch, gain, held_s, tilt, hollow, body):
+        """Samples, their pitch, and how many of them come before the onset."""
         if self.font:
             pitches, samples = sample_bank(self.font, self.program)
             nearest = np.argmin(np.abs(pitches - pitch + rng.uniform(-2, 2)))
-            return samples[nearest, int(gain * rng.uniform(0.5, 2) > 1)], pitches[nearest]
+            return samples[nearest, int(gain * rng.uniform(0.5, 2) > 1)], pitches[nearest], _LEAD_SAMPLES
         period = max(4, round(RATE_HZ / (440 * 2 ** ((pitch - 69) / 12))))
         number = np.arange(1, min(40, (period + 1) // 2))
         hz = number * RATE_HZ / period
@@ -136,63 +145,32 @@ class Player:
             * np.where(number % 2, 1, hollow)
             * np.exp(np.interp(4 * np.log2(hz / 25), np.arange(40), body))
         )
-        gains /= 1 + (rng.uniform(60, 200) / hz) ** 2
+        gains /= 1 + (rng.uniform(60, 300 if self.kind == "held" else 200) / hz) ** 2
+        if self.kind == "pipes":  # stops at the octaves and fifths
+            gains += np.isin(number, [2, 3, 4, 6, 8, 12, 16]) * gains.max() * body[number].clip(0)
         if self.kind == "voice":
             for formant_hz in (rng.uniform(280, 800), rng.uniform(800, 2200), rng.uniform(2300, 3200)):
                 gains *= 1 + rng.uniform(2, 9) / (1 + ((hz - formant_hz) / (60 + 0.06 * formant_hz)) ** 2)
         gains *= np.sqrt(2) / np.linalg.norm(gains)
         root = 69 + 12 * np.log2(RATE_HZ / period / 440)
         if self.kind == "struck":
-            return _struck_string(rng, hz[:20], gains[:20], pitch), root
+            return _struck_string(rng, hz[:20], gains[:20], pitch, held_s + 1), root, 0
         cycle = gains @ np.sin(
             2 * np.pi * np.outer(number, np.arange(period)) / period + rng.uniform(0, 7, (len(hz), 1))
         )
-        return np.tile(cycle.astype(np.float32), 8), root
+        return np.tile(cycle.astype(np.float32), 8), root, 0
 
 
-def _struck_string(rng, hz, gains, pitch):
+def _struck_string(rng, hz, gains, pitch, length_s):
     """Stiff, beating strings and a hammer's knock."""
     hz = hz * np.sqrt(1 + rng.uniform(1e-4, 4e-4) * 2 ** (max(0, pitch - 48) / 10) * np.arange(len(hz)) ** 2)
     audible = hz < 0.48 * RATE_HZ
     hz, gains = np.tile(hz[audible], 2), np.r_[0.75 * gains[audible], 0.3 * gains[audible]]
     hz *= 1 + rng.normal(0, 6e-4, len(hz))
-    damping = (0.6 + hz / 700) * np.repeat([rng.uniform(1.5, 3), 0.6], len(hz) // 2)
+    damping = (0.5 + hz / 700) * np.repeat([rng.uniform(1.2, 3), rng.uniform(0.3, 0.7)], len(hz) // 2)
     pole = (2j * np.pi * hz - damping) / RATE_HZ
     # A damped sine is an outer product of a slow and a fast one.
-    slow = gains * np.exp(np.outer(np.arange(300) * 256, pole) + 1j * rng.uniform(0, 7, len(hz)))
+    slow = gains * np.exp(np.outer(np.arange(0, length_s * RATE_HZ, 256), pole) + 1j * rng.uniform(0, 7, len(hz)))
     sound = (slow.astype(np.complex64) @ np.exp(np.outer(pole, np.arange(256))).astype(np.complex64)).real.ravel()
     sound[:1024] += coloured_noise(rng, 1024, 1.0) * np.exp(-np.arange(1024) / 250) * rng.uniform(0.05, 0.5)
     return np.ascontiguousarray(sound)
-
-
-def _random_response(rng, count, ripple):
-    hz = np.fft.rfftfreq(count, 1 / RATE_HZ) + 20
-    return hz, np.exp(ripple * np.interp(np.log2(hz / 20), np.arange(11), rng.normal(size=11)))
-
-
-def coloured_noise(rng, count, slope=0.0):
-    hz, response = _random_response(rng, count, 0.7)
-    noise = np.fft.irfft(np.fft.rfft(rng.normal(size=count)) * response * hz**-slope, count)
-    return noise / noise.std()
-
-
-def recorded(rng, dry, old=False):
-    """`dry` through a random room and microphone, with noise. `old` makes it a worn shellac disc."""
-    time_s = np.arange(2 * RATE_HZ) / RATE_HZ
-    room = coloured_noise(rng, len(time_s), rng.uniform(0, 0.3)) * 10 ** (-3 * time_s / rng.uniform(0.3, 2.6))
-    room[: int(rng.uniform(0.004, 0.03) * RATE_HZ)] = 0
-    room *= np.exp(rng.uniform(-2.3, 0.7)) / np.linalg.norm(room)
-    room[0] = 1
-    hz, response = _random_response(rng, 1024, rng.uniform(0.1, 0.6))
-    low_hz, high_hz = (rng.uniform(80, 250), rng.uniform(2200, 5000)) if old else (rng.uniform(20, 70), 11000)
-    microphone = np.roll(np.fft.irfft(response / (1 + (low_hz / hz) ** 3) / (1 + (hz / high_hz) ** 8)), 512)
-    wet = oaconvolve(dry, oaconvolve(room, microphone * np.hanning(1024)).astype(np.float32))[512:][: len(dry)]
-    wet /= wet.std() + 1e-9
-    if old:
-        drive = rng.uniform(0.05, 0.35)
-        wet = np.tanh(drive * wet + 0.1) / drive
-        clicks = rng.integers(len(wet) // 2000)
-        wet[rng.integers(0, len(wet), clicks)] += rng.normal(0, 1, clicks) ** 3
-    noise = np.resize(coloured_noise(rng, 2**17, rng.uniform(0, 0.8)), len(wet))
-    wet = wet - wet.mean() + noise * 10 ** (-(rng.uniform(10, 32) if old else rng.uniform(25, 80)) / 20)
-    return (0.7 * wet / np.abs(wet).max()).astype(np.float32)
