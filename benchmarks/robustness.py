@@ -13,8 +13,7 @@ import numpy as np
 from scoreaudio import ScoreAudioError
 from scoreaudio.alignment import AlignSettings
 from scoreaudio.alignment.aligner import follow
-from scoreaudio.alignment.coarse_match import listen
-from scoreaudio.alignment.segments import Route
+from scoreaudio.alignment.listening import listen
 from scoreaudio.audio import Recording
 
 
@@ -85,12 +84,12 @@ def measure_variations(takes, rng, verbose):
 
 
 def measure_wrong_pairs(takes):
-    heard = [(take, Route(take.score), listen(Recording.from_samples(take.samples, 22050))) for take in takes]
+    heard = [(take, listen(Recording.from_samples(take.samples, 22050))) for take in takes]
     pairs = [(a, b) for a, b in permutations(heard, 2) if derive.work_of(a[0]) != derive.work_of(b[0])]
     refused = 0
-    for (written, route, _), (played, _, listening) in pairs:
+    for (written, _), (played, listening) in pairs:
         try:
-            trust = follow(route, listening, None, AlignSettings()).trust
+            trust = follow(written.score, listening, None, AlignSettings()).trust
             print(f"accepted with trust {trust}: the score of {written.name} and the recording of {played.name}")
         except ScoreAudioError:
             refused += 1

@@ -1,159 +1,160 @@
-"""Fit the aligner's two confidence models on made-up pieces with planted faults. Rerun it when the aligner changes."""
+"""Fit the aligner's confidence on takes with planted faults. Rerun it when the network or the priors change."""
 
-import tempfile
+from collections import namedtuple
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
-from instruments import coloured_noise, recorded
-from music import random_clip
 from provenance import PACKAGE, UNHEARD_FONT, UNHEARD_SEED, average_precision, parser_for, write_record
+from takes import MADE_UP, excerpt, made_up_take, most_alike, nearest_s, others_than, real_takes, spoiled
+from torch.nn import functional
 
-from scoreaudio.alignment import confidence
-from scoreaudio.alignment.acceptance import gathered
 from scoreaudio.alignment.aligner import passage_of
-from scoreaudio.alignment.coarse_match import listen
-from scoreaudio.alignment.search import STEP_S, search
-from scoreaudio.alignment.segments import Route, segments_of
-from scoreaudio.annotations.note_files import write_notes
-from scoreaudio.audio import Recording
-from scoreaudio.score import read_score
-from scoreaudio.timebase import RATE_HZ
+from scoreaudio.alignment.coarse import find_match
+from scoreaudio.alignment.confidence import DILATIONS, agreement, judge, shipped_weights
+from scoreaudio.alignment.listening import STEP_S, step_of
+from scoreaudio.alignment.priors import PRIORS
+from scoreaudio.alignment.route import Route, segments_of
+from scoreaudio.alignment.verdict import gathered
 
 WEIGHTS = PACKAGE / "alignment" / "confidence.npz"
 MEASURED_PIECES = 100
-PIECE_S = 40
-SPARE_S = 16  # more of the same music, from which cadenzas are cut
 HIDDEN = 24
+NEAR_S = 0.1
+RINGING_STEPS = 35
+
+# For each step, `wanted` and `weight` have two columns: the match, and the share of labels that are right.
+Example = namedtuple("Example", "of_steps wanted weight of_notes step_of_note note_is_right")
 
 
-def spoiled_piece(rng, fonts):
-    """Samples, the notes played, the score's notes, and the span that does not match them."""
-    samples, played, written = random_clip(rng, fonts, PIECE_S + SPARE_S)
-    if rng.random() < 0.25:  # a second room, and more noise
-        samples = recorded(rng, samples, old=True)
-    inside = played["start"] < PIECE_S - 1
-    samples, spare, played, written = (
-        samples[: PIECE_S * RATE_HZ],
-        samples[PIECE_S * RATE_HZ :],
-        played[inside],
-        written[inside],
-    )
-    # Differences that leave a score good enough: ornaments and doublings it lacks, slips, a part in another octave.
-    kept = rng.random(len(played)) > rng.choice([0, 0, 0.03, 0.2, 0.5]) * rng.random()
-    played, written = played[kept], written[kept]
-    written["pitch"] += (rng.random(len(written)) < rng.choice([0, 0.04]) * rng.random()) * rng.choice(
-        [-2, -1, 1, 2], len(written)
-    )
-    if rng.random() < 0.12:
-        written["pitch"][written["instrument"] == rng.choice(written["instrument"])] += rng.choice([-12, 12])
-        played["pitch"] = written["pitch"]
+def roll(notes, steps, margin_s=0.0):
+    change = np.zeros((steps + 1, 128), np.int16)
+    for time_s, sign in (notes["start"] - margin_s, 1), (notes["end"] + margin_s, -1):
+        np.add.at(change, (np.rint(time_s / STEP_S).astype(int).clip(0, steps), notes["pitch"].clip(0, 127)), sign)
+    return change.cumsum(axis=0)[:steps] > 0
 
-    fault = rng.choice(
-        ["none", "inserted", "replaced", "cut", "edition", "other piece"], p=[0.2, 0.15, 0.15, 0.05, 0.25, 0.2]
-    )
-    start_s, length_s = rng.uniform(4, PIECE_S - 16), rng.uniform(1.5, 11)
-    first, count = int(start_s * RATE_HZ), int(length_s * RATE_HZ)
-    noise = np.resize(coloured_noise(rng, 2**16, rng.uniform(0, 1)), count) * samples.std() * 10 ** rng.uniform(-2.5, 0)
-    other = spare[:count] if rng.random() < 0.75 else noise
-    within = (start_s <= played["start"]) & (played["start"] < start_s + length_s)
-    if fault == "inserted":
-        samples = np.r_[samples[:first], other, samples[first:]]
-        played["start"] += length_s * (played["start"] >= start_s)
-    elif fault == "replaced":
-        samples = np.r_[samples[:first], other, samples[first + count :]]
-        played = played[~within]
-    elif fault == "cut":
-        samples, played = np.r_[samples[:first], samples[first + count :]], played[~within]
-        played["start"] -= length_s * (played["start"] >= start_s)
-    elif fault == "edition":
-        scale = np.flatnonzero(
-            np.isin(np.arange(128) % 12, np.argsort(-np.bincount(written["pitch"] % 12, minlength=12))[:7])
+
+def labelled(rng, take, takes):
+    """A spoiled excerpt, or one with a wrong score, as it is heard, with the aligner's notes and the steps covered."""
+    others = others_than(rng, take, takes, 4)
+    if rng.random() < 0.2:
+        take = replace(excerpt(rng, take, rng.uniform(10, 20)), played=take.played[:0], foreign_s=((0, np.inf),))
+        listening = take.listening()
+        route, match = most_alike(listening, others)
+        shift = match.transposition
+    else:
+        take = excerpt(rng, take, rng.choice([15, 45, 45, 45]))
+        take = spoiled(rng, take, others[0]) if len(take.played) else take
+        listening, route, shift = take.listening(), Route(take.score), 0
+    # A search that asks too little forces labels onto the wrong music, which the network must learn to see.
+    step_price = PRIORS.step_price
+    PRIORS.step_price -= rng.choice([0, 0, 0.15, 0.4])
+    segments = segments_of(find_match(listening, route, shift).path, route, listening.heard.frames)
+    PRIORS.step_price = step_price
+    return take, listening, *gathered(listening, [passage_of(listening, route, one, shift, None) for one in segments])
+
+
+def example(take, listening, notes, covered):
+    steps, played = listening.steps, take.played
+    time_s, foreign = (np.arange(steps) + 0.5) * STEP_S, np.zeros(steps, bool)
+    for first_s, last_s in take.foreign_s:
+        foreign |= (first_s <= time_s) & (time_s < last_s)
+    labels, sounding = roll(notes, steps), roll(played, steps, NEAR_S)
+    left_out = roll(played[~covered[step_of(played["start"] + 2 * NEAR_S, steps)]], steps).any(axis=1) & ~covered
+    wrong, count = (labels & ~sounding).sum(axis=1), labels.sum(axis=1)
+    lost = np.convolve(wrong - 0.6 * count, np.ones(9))[4:-4] > 0
+    match = ~(foreign | left_out | lost)
+    share_right = np.where(count, 1 - wrong / count.clip(1), match)
+    # What a real recording holds outside its notes is not known, and their times are only if they were measured.
+    known = (take.kind == MADE_UP) | foreign | (np.convolve(sounding.any(axis=1), np.ones(RINGING_STEPS))[:steps] > 0)
+    weight = np.c_[known, known * covered * (1 if take.timed else 0.3)]
+    of_steps, of_notes = agreement(listening, notes, covered)
+    step = step_of(notes["start"], steps)
+    judged = take.timed | foreign[step]
+    right = nearest_s(notes, played) <= NEAR_S
+    wanted = np.c_[match, share_right].astype(np.float32)
+    return Example(of_steps, wanted, weight.astype(np.float32), of_notes[judged], step[judged], right[judged])
+
+
+class Judge(torch.nn.ModuleDict):
+    def __init__(self, step_inputs, note_inputs):
+        shapes = {"step_in": (step_inputs, HIDDEN), "step_out": (HIDDEN, 2)}
+        shapes |= {"note_in": (note_inputs + HIDDEN, HIDDEN), "note_out": (HIDDEN, 1)}
+        shapes |= {f"step_{dilation}": (3 * HIDDEN, HIDDEN) for dilation in DILATIONS}
+        super().__init__({name: torch.nn.Linear(*shape) for name, shape in shapes.items()})
+
+    def loss(self, batch, blur):
+        """`blur` is noise for each input, which keeps the network from knowing a recording by its details."""
+        of_steps, wanted, weight, inside = (
+            torch.nn.utils.rnn.pad_sequence([torch.from_numpy(part) for part in parts], batch_first=True)
+            for parts in zip(*((*one[:3], np.ones((len(one.wanted), 1), np.float32)) for one in batch), strict=True)
         )
-        ladder = scale if rng.random() < 0.6 else np.arange(128)
-        steps = rng.choice([-4, -3, -2, -1, 1, 2, 3, 4], within.sum() if rng.random() < 0.5 else 1)
-        written["pitch"][within] = ladder.take(np.searchsorted(ladder, written["pitch"][within]) + steps, mode="clip")
-    elif fault == "other piece":
-        samples, played, start_s, length_s = spare, played[:0], 0, SPARE_S
-    return samples, played, written, (start_s, start_s + length_s * (fault not in ("none", "cut")))
+        of_steps = of_steps + blur * (torch.randn_like(of_steps) + torch.randn_like(of_steps[:, :1]))
+        state = self["step_in"](of_steps).relu() * inside
+        for dilation in DILATIONS:
+            padded = functional.pad(state, (0, 0, dilation, dilation))
+            around = torch.cat([padded[:, : -2 * dilation], state, padded[:, 2 * dilation :]], 2)
+            state = state + self[f"step_{dilation}"](around).relu() * inside
+        of_notes, step, right = (
+            torch.from_numpy(np.concatenate(parts)) for parts in list(zip(*batch, strict=True))[3:]
+        )
+        row = np.repeat(np.arange(len(batch)), [len(one.step_of_note) for one in batch])
+        logits = self["note_out"](self["note_in"](torch.cat([of_notes, state[row, step]], 1)).relu())[:, 0]
+        entropy = functional.binary_cross_entropy_with_logits
+        return entropy(self["step_out"](state), wanted, weight) + entropy(logits, right.float()).nan_to_num() / 3
 
 
-def examples(seed, fonts):
-    """Inputs and targets for the step model, then for the note model; None if nothing was aligned."""
-    rng = np.random.default_rng(10**6 + seed)
-    samples, played, written, (first_s, last_s) = spoiled_piece(rng, fonts)
-    with tempfile.TemporaryDirectory() as folder:
-        write_notes(written, Path(folder) / "score.mid")
-        route = Route(read_score(Path(folder) / "score.mid"))
-    listening = listen(Recording.from_samples(samples, RATE_HZ))
-    # A search that asks too little forces labels onto the wrong music, which the models must learn to see.
-    eager = replace(listening.chroma, background=listening.chroma.background * rng.choice([1, 0.7, 0.5]))
-    segments = segments_of(search(eager, route.chain, 0), route, listening.heard.frames)
-    if not segments:
-        return None
-    notes, covered = gathered(listening, [passage_of(listening, route, segment, 0, None) for segment in segments])
-    of_steps, of_notes = confidence.agreement(listening.heard, listening.chroma, notes, covered)
-
-    apart_s = np.abs(notes["start"][:, None] - played["start"]) + 1e3 * (notes["pitch"][:, None] != played["pitch"])
-    miss_s = apart_s.min(axis=1, initial=1e3)
-    time_s = (np.arange(len(covered)) + 0.5) * STEP_S
-    near = np.abs(time_s[:, None] - notes["start"]) < 0.8
-    lost = (near @ (miss_s > 0.3).astype(float)) > np.maximum(0.7 * near.sum(axis=1), 1)
-    sound = ~lost & ((time_s < first_s) | (time_s >= last_s))
-    of_sound = sound[confidence.step_of(notes["start"], len(sound))]
-    return of_steps[covered][::2], sound[covered][::2], of_notes[of_sound], miss_s[of_sound] <= 0.1
-
-
-def fit(inputs, targets, seed, steps=4000):
-    """A network with one hidden layer, as four arrays that take the raw inputs."""
-    torch.manual_seed(seed)
-    inputs, targets = torch.from_numpy(inputs), torch.from_numpy(targets).float()
-    mean, scale = inputs.mean(0), inputs.std(0) + 1e-6
-    hidden, out = torch.nn.Linear(inputs.shape[1], HIDDEN), torch.nn.Linear(HIDDEN, 1)
-    optimiser = torch.optim.AdamW([*hidden.parameters(), *out.parameters()], 0.01, weight_decay=0.1)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, steps)
+def fit(rng, rows, steps):
+    torch.manual_seed(rng.integers(2**31))
+    model = Judge(rows[0].of_steps.shape[1], rows[0].of_notes.shape[1])
+    blur = 0.1 * torch.from_numpy(np.concatenate([row.of_steps for row in rows]).std(axis=0))
+    optimiser = torch.optim.AdamW(model.parameters(), 0.006, weight_decay=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.006, total_steps=steps, pct_start=0.05)
     for _ in range(steps):
-        rows = torch.randint(len(inputs), (1024,))
-        batch = (inputs[rows] - mean) / scale
-        logits = out(hidden(batch + 0.2 * torch.randn_like(batch)).relu())[:, 0]
-        loss = torch.nn.functional.binary_cross_entropy_with_logits(logits, targets[rows])
         optimiser.zero_grad()
-        loss.backward()
+        model.loss([rows[index] for index in rng.integers(len(rows), size=16)], blur).backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimiser.step()
         schedule.step()
-    print(f"{len(inputs)} rows, {targets.mean():.1%} right, last loss {loss.item():.3f}")
-    weights = hidden.weight.T / scale[:, None]
-    return [array.detach().numpy() for array in (weights, hidden.bias - mean @ weights, out.weight[0], out.bias)]
+    np.savez(WEIGHTS, **{name: array.numpy() for name, array in model.state_dict().items()})
 
 
-def tables(seeds, fonts):
-    """Inputs and targets, by model."""
-    rows = filter(None, (examples(seed, fonts) for seed in seeds))
-    of_steps, sound, of_notes, right = map(np.concatenate, zip(*rows, strict=True))
-    return {"step": (of_steps, sound), "note": (of_notes, right)}
-
-
-def quality():
-    measures = {"measured_on": f"{MEASURED_PIECES} further pieces with planted faults, with {UNHEARD_FONT.name}"}
-    for name, (inputs, right) in tables(range(UNHEARD_SEED, UNHEARD_SEED + MEASURED_PIECES), [UNHEARD_FONT]).items():
-        chance = confidence.probability(name, inputs)
-        measures[f"{name}_share_right"] = right.mean()
-        measures[f"{name}_mean_confidence"] = chance.mean()
-        measures[f"{name}_average_precision_for_faults"] = average_precision(1 - chance, ~right)
-    return measures
+def quality(rng):
+    takes = [made_up_take(UNHEARD_SEED + piece, [UNHEARD_FONT]) for piece in range(MEASURED_PIECES)]
+    columns = []
+    for take in takes:
+        found = labelled(rng, take, takes)
+        truth, confidence, covered = example(*found), judge(*found[1:]), found[3]
+        of_steps = confidence.match, truth.wanted[:, 0], confidence.share_right[covered], truth.wanted[covered, 1]
+        columns.append((*of_steps, confidence.of_notes, truth.note_is_right))
+    match, matches, share, true_share, of_notes, right = map(np.concatenate, zip(*columns, strict=True))
+    return {
+        "measured_on": f"{MEASURED_PIECES} further pieces with planted faults, with {UNHEARD_FONT.name}",
+        "step_average_precision_for_faults": average_precision(1 - match, matches == 0),
+        "labels_share_right": true_share.mean(),
+        "labels_expected_share_right": share.mean(),
+        "note_share_right": right.mean(),
+        "note_mean_confidence": of_notes.mean(),
+        "note_average_precision_for_faults": average_precision(1 - of_notes, ~right),
+    }
 
 
 def main():
     parser = parser_for(__doc__)
-    parser.add_argument("--pieces", type=int, default=800)
+    parser.add_argument("--cases", type=Path, nargs="*", default=[], help="folders of real cases, with right scores")
+    parser.add_argument("--pieces", type=int, default=500)
+    parser.add_argument("--steps", type=int, default=4000)
     args = parser.parse_args()
+    rng, rows = np.random.default_rng(args.seed), []
     if args.fonts:
-        models = {name: fit(*table, args.seed) for name, table in tables(range(args.pieces), args.fonts).items()}
-        np.savez(
-            WEIGHTS, **{f"{name}{part}": array for name, arrays in models.items() for part, array in enumerate(arrays)}
-        )
-    write_record(WEIGHTS, args, ("pieces",), quality())
+        made_up = (made_up_take(piece, args.fonts) for piece in range(args.pieces))
+        for source, copies in (made_up, 3), (real_takes(args.cases), 18):
+            takes = list(source)
+            rows += [example(*labelled(rng, take, takes)) for take in takes for _ in range(copies)]
+        fit(rng, rows, args.steps)
+        shipped_weights.cache_clear()
+    write_record(WEIGHTS, args, ("pieces", "steps"), quality(np.random.default_rng(UNHEARD_SEED)))
 
 
 if __name__ == "__main__":

@@ -22,6 +22,10 @@ def parser_for(description):
     return parser
 
 
+def cases_in(folders):
+    return sorted({path.parent for folder in folders for path in folder.rglob("score.*")}, key=lambda case: case.name)
+
+
 def write_record(weights, args, options, quality):
     """Without fonts nothing was trained, and only the quality is renewed. `options` name the arguments that matter."""
     path = weights.with_suffix(".json")
@@ -30,6 +34,9 @@ def write_record(weights, args, options, quality):
         settings = [f"--{name} {getattr(args, name)}" for name in (*options, "seed")]
         command = " ".join(["python", f"models/{Path(sys.argv[0]).name}", *fonts, *settings])
         record = {"sha256": sha256_of(weights), "command": command, "seed": args.seed, "sound_fonts": fonts}
+        if folders := getattr(args, "cases", None):
+            record["command"] += " --cases CASES"
+            record["cases"] = " ".join(case.name for case in cases_in(folders))
     record["quality"] = {
         name: value if isinstance(value, str) else round(float(value), 3) for name, value in quality.items()
     }

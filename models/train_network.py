@@ -12,7 +12,7 @@ from scoreaudio.audio import Recording
 from scoreaudio.timebase import LOWEST_PITCH, RATE_HZ
 from scoreaudio.transcription import filter_bank
 from scoreaudio.transcription.layers import FIRST_SHORTCUT, PITCHES, REACH_FRAMES, TAPS, WIDTH
-from scoreaudio.transcription.network import CHANCE, check_range, hear
+from scoreaudio.transcription.network import CHANCE, hear
 
 WEIGHTS = PACKAGE / "transcription" / "network.npz"
 MEASURED_CLIPS = 200
@@ -50,30 +50,50 @@ def targets_of(notes):
     return targets
 
 
+def gathered(cells, taps, frames, rows):
+    """(channels, clips, frames, rows) at each (frame, row) offset, one under the other, with zeros beyond the edges."""
+    (before, below), (after, above) = -taps.min(axis=0), np.add(taps.max(axis=0), (frames, rows)) - cells.shape[2:]
+    padded = functional.pad(cells, (below, above, before, after))
+    return torch.cat([padded[..., before + t :, below + r :][..., :frames, :rows] for t, r in taps.tolist()])
+
+
+class Taps(torch.autograd.Function):
+    """A sparse convolution. Its gradient is another, which is faster than that of the slices."""
+
+    @staticmethod
+    def forward(context, cells, weight, taps, frames, rows):
+        context.taps, context.shape = taps, cells.shape
+        context.save_for_backward(inputs := gathered(cells, taps, frames, rows).flatten(1), weight)
+        return (weight @ inputs).view(WIDTH, -1, frames, rows)
+
+    @staticmethod
+    def backward(context, gradient):
+        (inputs, weight), of_cells = context.saved_tensors, None
+        if context.needs_input_grad[0]:
+            mirrored = weight.view(WIDTH, len(context.taps), -1).permute(2, 1, 0).flatten(1)
+            of_cells = (mirrored @ gathered(gradient, -context.taps, *context.shape[2:]).flatten(1)).view(context.shape)
+        return of_cells, gradient.flatten(1) @ inputs.T, None, None, None
+
+
 class Detector(torch.nn.Module):
     def __init__(self):
         super().__init__()
         widths = [filter_bank.BANDS + 1] + [WIDTH] * len(TAPS)
         self.layers = torch.nn.ModuleList(
-            torch.nn.Linear(len(t) * w, WIDTH) for t, w in zip(TAPS, widths, strict=False)
+            torch.nn.Linear(len(t) * w, WIDTH, bias=False) for t, w in zip(TAPS, widths, strict=False)
         )
-        self.norms = torch.nn.ModuleList(torch.nn.BatchNorm1d(WIDTH) for _ in TAPS)
+        self.norms = torch.nn.ModuleList(torch.nn.BatchNorm3d(WIDTH, momentum=0.02) for _ in TAPS)
         self.head = torch.nn.Linear(WIDTH, 2)
         self.head.bias.data = torch.tensor([-5.0, -3.0])
 
     def forward(self, x):
+        x = x.permute(3, 0, 1, 2).bfloat16().contiguous()
         for depth, (taps, layer, norm) in enumerate(zip(TAPS, self.layers, self.norms, strict=True)):
             reach, rows = max(frame for frame, _ in taps), PITCHES if depth else filter_bank.ROWS
-            below, above = -min(row for _, row in taps), max(row for _, row in taps) + rows - x.shape[2]
-            padded, frames = functional.pad(x, (0, 0, below, above)), x.shape[1] - 2 * reach
-            y = layer(
-                torch.cat([padded[:, reach + t : reach + t + frames, below + r : below + r + rows] for t, r in taps], 3)
-            )
-            y = functional.batch_norm(
-                y.permute(0, 3, 1, 2), norm.running_mean, norm.running_var, norm.weight, norm.bias, self.training, 0.02
-            ).permute(0, 2, 3, 1)
-            x = y.relu() + x[:, reach : reach + frames] if depth >= FIRST_SHORTCUT else y.relu()
-        return self.head(x)
+            frames = x.shape[2] - 2 * reach
+            y = norm(Taps.apply(x, layer.weight.bfloat16(), np.add(taps, (reach, 0)), frames, rows)[None])[0].relu()
+            x = y + x[:, :, reach : reach + frames] if depth >= FIRST_SHORTCUT else y
+        return (self.head.weight @ x.flatten(1).float()).T.view(*x.shape[1:], 2) + self.head.bias
 
     def save(self):
         """Weights as (inputs, outputs), with the normalisation folded in."""
@@ -81,11 +101,8 @@ class Detector(torch.nn.Module):
         for depth, (layer, norm) in enumerate(zip(self.layers, self.norms, strict=True)):
             scale = norm.weight / (norm.running_var + norm.eps).sqrt()
             arrays[f"weights{depth}"] = layer.weight.T * scale
-            arrays[f"bias{depth}"] = (layer.bias - norm.running_mean) * scale + norm.bias
+            arrays[f"bias{depth}"] = norm.bias - norm.running_mean * scale
         arrays = {name: np.ascontiguousarray(array.detach().numpy()) for name, array in arrays.items()}
-        for depth in range(len(TAPS)):
-            check_range(arrays[f"weights{depth}"], arrays[f"bias{depth}"], depth)
-        check_range(arrays["head_weights"], arrays["head_bias"], len(TAPS))
         np.savez(WEIGHTS, **arrays)
 
 
@@ -101,9 +118,8 @@ def train(features, targets, steps, seed):
         clips = rng.integers(len(features), size=(8, 1))
         frames = rng.integers(CLIP_FRAMES - EXCERPT_FRAMES, size=(8, 1)) + np.arange(EXCERPT_FRAMES)
         wanted = torch.from_numpy(targets[clips, frames[:, REACH_FRAMES:-REACH_FRAMES]]) / 255
-        with torch.autocast("cpu"):
-            logits = model(torch.from_numpy(features[clips, frames]) / FEATURE_SCALE)
-        loss = functional.binary_cross_entropy_with_logits(logits.float(), wanted, reduction="none").mean((0, 1, 2))
+        logits = model(torch.from_numpy(features[clips, frames]) / FEATURE_SCALE)
+        loss = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none").mean((0, 1, 2))
         model.zero_grad()
         (5 * loss[0] + loss[1]).backward()
         for part in (*optimisers, *decay):
@@ -134,8 +150,8 @@ def quality():
 
 def main():
     parser = parser_for(__doc__)
-    parser.add_argument("--clips", type=int, default=4000)
-    parser.add_argument("--steps", type=int, default=8000)
+    parser.add_argument("--clips", type=int, default=6000)
+    parser.add_argument("--steps", type=int, default=32000)
     parser.add_argument("--cache", type=Path, help="an .npz file that keeps the rendered clips")
     args = parser.parse_args()
     if args.fonts:

@@ -1,7 +1,7 @@
 """How well finished labels agree with what the detector hears, with no truth to compare them to.
 
-Two small fitted models turn measures of agreement into probabilities: that a step of the recording is what the score
-says, and that a note's onset is right.
+The agreement is measured for each step and each note. A small fitted network reads the steps, four seconds to either
+side, and a second one reads each note beside what the first has made of its step.
 """
 
 from dataclasses import dataclass
@@ -10,118 +10,96 @@ from importlib.resources import files
 
 import numpy as np
 
-from scoreaudio.alignment.search import STEP_FRAMES, Chroma, centred
+from scoreaudio.alignment.listening import STEP_FRAMES, Listening, centred, step_of
 from scoreaudio.kernels import kernel
 from scoreaudio.transcription.filter_bank import FRAME_S
-from scoreaudio.transcription.network import CHANCE, Heard, detector_rows
+from scoreaudio.transcription.network import CHANCE, detector_rows
 
-_SPANS_STEPS = ((-4, 4), (-14, 0), (0, 14), (-18, 18), (-50, 50))
+DILATIONS = (1, 2, 4, 8, 16, 32)  # each layer reads a step and the two this far from it
 _ONSET_REACH_FRAMES = 3
-_TYPICAL_QUANTILE = 0.7
-_STRIKE_STEPS = 7
-_FADING_STEPS = 20
-_FADING = 0.8  # a level that falls by less in `_FADING_STEPS` is noise
-_INAUDIBLE = 3e-4  # of a chord's first power
+_RIVAL_REACH_FRAMES = 20
+_RINGING_STEPS = 30
+_TYPICAL_STEPS = 48
 
 
 @dataclass(frozen=True)
-class Verdict:
-    step_match: np.ndarray  # (steps,) the probability that the recording plays what is labelled
-    note_confidence: np.ndarray  # (notes,) the probability that the note begins within 100 ms of its label
+class Confidence:
+    match: np.ndarray  # (steps,) the probability that the recording holds what is labelled, be it nothing
+    share_right: np.ndarray  # (steps,) of the labelled pitches, the expected share that sound within 100 ms
+    of_notes: np.ndarray  # (notes,) the probability that the note begins within 100 ms of its label
 
 
-def judge(heard: Heard, chroma: Chroma, notes: np.ndarray, covered: np.ndarray) -> Verdict:
+def judge(listening: Listening, notes: np.ndarray, covered: np.ndarray) -> Confidence:
     """`notes` carry the timing's own sureness as their confidence. `covered` marks the steps that they account for."""
-    of_steps, of_notes = agreement(heard, chroma, notes, covered)
-    match = _held_over(probability("step", of_steps), chroma, notes)
-    return Verdict(match, probability("note", of_notes) * match[step_of(notes["start"], len(match))])
+    of_steps, of_notes = agreement(listening, notes, covered)
+    state = _layer("step_in", of_steps).clip(0)
+    for dilation in DILATIONS:
+        padded = np.pad(state, ((dilation, dilation), (0, 0)))
+        state += _layer(f"step_{dilation}", np.c_[padded[: len(state)], state, padded[2 * dilation :]]).clip(0)
+    of_notes = _layer("note_in", np.c_[of_notes, state[step_of(notes["start"], len(state))]]).clip(0)
+    steps, notes = (0.5 + 0.5 * np.tanh(_layer(*last) / 2) for last in (("step_out", state), ("note_out", of_notes)))
+    return Confidence(steps[:, 0], steps[:, 1], notes[:, 0])
 
 
-def _held_over(match: np.ndarray, chroma: Chroma, notes: np.ndarray) -> np.ndarray:
-    """Long chords and rests give the detector little to hear. They match as the onset before them did, as long as
-    nothing else is struck and the sound is fading or, in a rest, has faded."""
-    first_steps, last_steps = (step_of(notes[edge], len(match)) for edge in ("start", "end"))
-    sounding = np.cumsum(np.bincount(first_steps, minlength=len(match)) - np.bincount(last_steps, minlength=len(match)))
-    begun = np.unique(np.r_[first_steps, len(match)])
-    for first, last in np.c_[begun[:-1], begun[1:]][np.diff(begun) > 2 * _STRIKE_STEPS]:
-        held = slice(first + _STRIKE_STEPS, last - 1)
-        peak, power = chroma.power[first : held.start].max(), chroma.power[held]
-        quietest = np.minimum.accumulate(power)
-        ringing = (_INAUDIBLE * peak < power) & (
-            quietest < _FADING * np.pad(quietest, _FADING_STEPS, constant_values=np.inf)[: len(power)]
-        )
-        undisturbed = (power < 4 * quietest + _INAUDIBLE * peak) & (power < peak) & ~chroma.struck[held]
-        if length := np.logical_and.accumulate(undisturbed & (ringing | (sounding[held] == 0))).sum():
-            span = match[first : held.start + length + 1]
-            span[:] = np.maximum(span, match[max(first - _STRIKE_STEPS, 0) : held.start].max())
-    return match
-
-
-def step_of(time_s: np.ndarray, steps: int) -> np.ndarray:
-    return ((time_s / FRAME_S + 0.5) // STEP_FRAMES).astype(np.int64).clip(0, steps - 1)
-
-
-def agreement(heard: Heard, chroma: Chroma, notes: np.ndarray, covered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The models' inputs: a row for each step and a row for each note."""
-    steps = len(chroma)
+def agreement(listening: Listening, notes: np.ndarray, covered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The networks' inputs: a row for each step and a row for each note."""
+    heard, steps = listening.heard, listening.steps
     first, last = (
         np.rint(notes[edge] / FRAME_S).astype(np.int64).clip(0, heard.frames - 1) for edge in ("start", "end")
     )
-    support, labelled = np.zeros((len(notes), 5), np.float32), np.zeros((2, steps, 12), np.float32)
-    sounding = np.zeros((2, steps), np.float32)
+    support, sounding = np.zeros((len(notes), 5), np.float32), np.zeros((2, steps), np.float32)
+    held, begun, ringing = labelled = np.zeros((3, steps, 12), np.float32)
     bytes_heard = heard.onset.view(np.uint8), heard.sound.view(np.uint8)
-    _listen(*bytes_heard, CHANCE, first, last, detector_rows(notes["pitch"]), support, labelled, sounding)
+    _compare(*bytes_heard, CHANCE, first, last, detector_rows(notes["pitch"]), support, labelled, sounding)
 
     step, sureness = first // STEP_FRAMES, notes["confidence"]
-    clarity, label_chroma = np.linalg.norm(chroma.sound, axis=1), centred(labelled[0], 0.05)
-    fit = np.vecdot(chroma.sound, label_chroma)
-    struck = (np.exp(chroma.onset) - np.exp(chroma.onset.min())).clip(0) ** 2
-    begun, ones = np.bincount(step, minlength=steps), np.ones(steps)
-    ratios = [
-        (fit, clarity * np.linalg.norm(label_chroma, axis=1)),
-        (np.vecdot(struck, labelled[1]), struck.sum(axis=1)),
-        (np.bincount(step, np.sqrt(support[:, 0]), steps), begun),
-        (np.bincount(step, support[:, 0] < 0.02, steps), begun),
-        (np.bincount(step, np.sqrt(support[:, 1]), steps), begun),
-        (np.bincount(step, support[:, 1] < 0.1, steps), begun),
-        (np.bincount(step, sureness, steps), begun),
-        (sounding[0], sounding[1]),
-        (clarity, ones),
-        (np.minimum(begun, 1), ones),
-        (np.minimum(sounding[1], 1), ones),
-    ]
-    totals = np.pad(np.cumsum(np.array(ratios) * covered, axis=2), ((0, 0), (0, 0), (1, 0)))
-    overall = totals[:, 0, -1:] / (totals[:, 1, -1:] + 1e-6)
-    local = []
-    for before, after in _SPANS_STEPS:
-        low, high = ((np.arange(steps) + shift).clip(0, steps) for shift in (before, after + 1))
-        above, below = (totals[:, :, high] - totals[:, :, low]).swapaxes(0, 1)
-        local.append(((above + 0.5 * overall) / (below + 0.5)).astype(np.float32))
+    sound, struck = np.minimum(listening.sound, 1), np.minimum(listening.onset, 1) ** 2
+    timed = sureness > 0  # the strokes of a tremolo are not
+    count = np.bincount(step, timed, steps)
+    of_onsets = np.sqrt(support[:, 0]), support[:, 0] < 0.02, np.sqrt(support[:, 1]), support[:, 1] < 0.1, sureness
+    chroma, label_chroma = centred(sound, 0.25), centred(held, 0.05)
+    # Pairs of what agrees, and how much could have.
+    agreeing = np.array(
+        [
+            (
+                np.vecdot(chroma, label_chroma),
+                np.sqrt(np.vecdot(chroma, chroma) * np.vecdot(label_chroma, label_chroma)),
+            ),
+            (np.vecdot(struck, begun), struck.sum(axis=1)),
+            (np.vecdot(sound**2, ringing), np.vecdot(sound, sound)),
+            sounding / np.sqrt(np.maximum(sounding[1], 1)),
+            *(np.array([np.bincount(step, timed * part, steps), count]) / np.sqrt(count.clip(1)) for part in of_onsets),
+        ],
+        np.float32,
+    )
     # What is usual for this recording tells poor sound from a wrong note.
-    typical = np.quantile(local[3][:, covered][:, ::4], _TYPICAL_QUANTILE, axis=1).astype(np.float32)
-    of_steps = np.concatenate([*local, np.broadcast_to(typical[:, None], local[0].shape)]).T
+    firsts = np.arange(0, covered.sum(), _TYPICAL_STEPS)
+    above, below = np.add.reduceat(agreeing[:, :, covered], firsts, axis=2).swapaxes(0, 1)
+    typical = np.quantile(above / (below + 0.5), 0.7, axis=1).astype(np.float32)
+    surplus = agreeing[:, 0] - typical[:, None] * agreeing[:, 1]
+    level = np.log10(listening.power / listening.power[covered].mean())
+    levels = level.clip(-5), (level - np.quantile(level, 0.02)).clip(0, 2), np.log10(listening.fading).clip(-4)
+    rows = [*surplus, *agreeing[:5, 1], *levels, listening.silent, covered, *np.repeat(typical[:, None], steps, axis=1)]
 
-    doubt = np.log(1.001 - sureness)
     neighbours = np.add.outer(np.arange(len(notes)), [-3, 3]).clip(0, len(notes) - 1)
     apart_s = np.abs(notes["start"][:, None] - notes["start"][neighbours])
     lengths = np.log(np.c_[notes["end"] - notes["start"], apart_s] + 0.02)
-    of_notes = np.c_[np.log(support + 2e-3), sureness, doubt, lengths, local[0].T[step], local[3].T[step]]
-    return of_steps, of_notes.astype(np.float32)
+    of_notes = np.c_[np.log(support + 2e-3), sureness, np.log(1.001 - sureness), lengths]
+    return np.array(rows, np.float32).T, of_notes.astype(np.float32)
+
+
+def _layer(name: str, inputs: np.ndarray) -> np.ndarray:
+    return inputs @ shipped_weights()[f"{name}.weight"].T + shipped_weights()[f"{name}.bias"]
 
 
 @cache
-def _models() -> dict[str, np.ndarray]:
+def shipped_weights() -> dict[str, np.ndarray]:
     with files(__package__).joinpath("confidence.npz").open("rb") as file, np.load(file) as stored:
         return dict(stored)
 
 
-def probability(model: str, inputs: np.ndarray) -> np.ndarray:
-    hidden, hidden_bias, out, out_bias = (_models()[f"{model}{part}"] for part in range(4))
-    return 0.5 + 0.5 * np.tanh((np.maximum(inputs @ hidden + hidden_bias, 0) @ out + out_bias) / 2)
-
-
 @kernel(fastmath=True)
-def _listen(
+def _compare(
     onset: np.ndarray,
     sound: np.ndarray,
     chance: np.ndarray,
@@ -134,11 +112,11 @@ def _listen(
 ) -> None:
     """What is heard of each note: its onset, its sound, its sound just before, and rival onsets before and after.
 
-    Also fills, by step, the labels' sounding and beginning pitch classes, and how much of their sound is heard.
+    Also fills, by step, the labels' held, beginning and ringing pitch classes, and how much of their sound is heard.
     """
     for note in range(len(rows)):
         row, begin = rows[note], first[note]
-        for frame in range(max(begin - 20, 0), min(begin + 21, len(onset))):
+        for frame in range(max(begin - _RIVAL_REACH_FRAMES, 0), min(begin + _RIVAL_REACH_FRAMES + 1, len(onset))):
             lag = frame - begin
             kind = 0 if abs(lag) <= _ONSET_REACH_FRAMES else 3 if lag < 0 else 4
             if abs(lag) <= _ONSET_REACH_FRAMES or abs(lag) > 5:
@@ -154,3 +132,4 @@ def _listen(
             labelled[0, step, row % 12] = min(labelled[0, step, row % 12] + np.float32(1 / STEP_FRAMES), np.float32(1))
             sounding[0, step] += chance[sound[frame, row]] / STEP_FRAMES
             sounding[1, step] += np.float32(1 / STEP_FRAMES)
+        labelled[2, max(begin // STEP_FRAMES - 1, 0) : last[note] // STEP_FRAMES + _RINGING_STEPS, row % 12] = 1

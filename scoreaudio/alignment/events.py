@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_TOGETHER_S = 0.012  # written onsets closer than this are one event
-
 
 @dataclass(frozen=True)
 class Events:
@@ -17,13 +15,13 @@ class Events:
         return len(self.time_s) - 1
 
 
-def events_of(start_s: np.ndarray, end_s: np.ndarray) -> Events:
-    """The events of notes that are sorted by start."""
-    opens = np.diff(start_s, prepend=-np.inf) > _TOGETHER_S
+def events_of(start_s: np.ndarray, end_s: np.ndarray, together_s: float) -> Events:
+    """The events of notes that are sorted by start. Onsets closer than `together_s` are one event."""
+    opens = np.diff(start_s, prepend=-np.inf) > together_s
     # A very fast run must not become one event.
     since_s = start_s - start_s[opens][np.cumsum(opens) - 1]
-    opens[1:] |= np.diff(since_s // (2 * _TOGETHER_S)) > 0
-    time_s = np.r_[start_s[opens], max(end_s.max(), start_s[-1] + _TOGETHER_S)]
+    opens[1:] |= np.diff(since_s // (2 * together_s)) > 0
+    time_s = np.r_[start_s[opens], max(end_s.max(), start_s[-1] + together_s)]
     return Events(time_s, np.cumsum(opens) - 1, np.interp(end_s, time_s, np.arange(len(time_s))))
 
 

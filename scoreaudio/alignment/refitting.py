@@ -4,13 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from scoreaudio.alignment.acceptance import concluded
-from scoreaudio.alignment.coarse_match import Listening, listen
-from scoreaudio.alignment.confidence import step_of
-from scoreaudio.alignment.passage import time_segment
+from scoreaudio.alignment.fine import time_segment
+from scoreaudio.alignment.listening import STEP_FRAMES, STEP_S, Listening, centred, listen, step_of
 from scoreaudio.alignment.result import Alignment
-from scoreaudio.alignment.search import STEP_FRAMES, STEP_S, centred
-from scoreaudio.alignment.segments import Segment
+from scoreaudio.alignment.route import Segment
+from scoreaudio.alignment.verdict import concluded
 from scoreaudio.audio import Recording
 from scoreaudio.errors import AlignmentError
 from scoreaudio.records import BAR
@@ -18,7 +16,6 @@ from scoreaudio.score import PlayedScore
 from scoreaudio.transcription.filter_bank import FRAME_S
 from scoreaudio.transcription.network import CHANCE, detector_rows
 
-_LEAST_TRUST = 0.05
 _PARTS = 8
 _SHORTEST_PART_S = 6.0
 _LEAST_FIT = 0.25
@@ -33,10 +30,11 @@ def refine_notes(notes: np.ndarray, recording: Recording) -> Alignment:
     if len(notes):
         notes["end"] = np.maximum(notes["end"], notes["start"] + FRAME_S)
         played = PlayedScore(notes, np.zeros(len(notes), np.uint8), np.zeros(0, BAR))
-        knots_s = np.unique(np.r_[notes["start"], notes["end"].max()])
-        segment = Segment(np.zeros(0, np.int64), knots_s, knots_s / FRAME_S, (0, listening.heard.frames))
-        alignment = concluded(listening, [time_segment(listening.heard, played, segment, 0, np.zeros((0, 2)))], 0)
-        if alignment.trust and alignment.trust >= _LEAST_TRUST:
+        knots_s, no_bars = np.unique(np.r_[notes["start"], notes["end"].max()]), np.zeros(0, np.int64)
+        segment = Segment(no_bars, no_bars, knots_s, knots_s / FRAME_S, (0, listening.heard.frames))
+        if alignment := concluded(
+            listening, [time_segment(listening, played, segment, 0, np.zeros((0, 2)))], 0, np.inf
+        ):
             return alignment
     raise AlignmentError(f"{recording.name}: does not sound like the notes that were to be refined against it")
 
@@ -48,7 +46,7 @@ def find_offset_s(notes: np.ndarray, recording: Recording) -> float:
     change = np.zeros((steps + 1, 12), np.float32)
     np.add.at(change, (step_of(notes["start"], steps), notes["pitch"] % 12), 1)
     np.add.at(change, (step_of(notes["end"], steps) + 1, notes["pitch"] % 12), -1)
-    labelled, heard = centred(change.cumsum(axis=0).clip(0, 1), 0.05), listening.chroma.sound
+    labelled, heard = centred(change.cumsum(axis=0).clip(0, 1), 0.05), centred(np.minimum(listening.sound, 1), 0.25)
     lag = int(_correlation(labelled, heard).argmax()) - len(labelled) + 1
 
     # The parts that both hold must each choose the same shift: a copy with a cut or another speed does not.

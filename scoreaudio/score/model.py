@@ -17,7 +17,7 @@ from scoreaudio.score.ties import join_ties
 from scoreaudio.track import repeat_rule
 
 GRACE = 1  # placed just before its main note
-ORNAMENT = 2  # a further stroke of a tremolo that is played as fast as possible: number and timing are free
+ORNAMENT = 2  # a further stroke of a trill or an unmeasured tremolo: number and timing are free
 
 _OPENING_GRACE_SHARE = 1 / 3
 

@@ -12,22 +12,25 @@ FRAME_S = HOP_SAMPLES / RATE_HZ
 ROWS = 96  # semitones from LOWEST_PITCH, up to 8 kHz
 BANDS = 4  # for each semitone: three narrow ones and a wide one
 ROW_HEIGHT = np.arange(ROWS, dtype=np.float32) / ROWS  # one more input, since timbre and resolution change with it
-LARGEST_LOG_MAGNITUDE = 0.5 * np.log(np.finfo(np.float32).max)
+LARGEST_LOG_MAGNITUDE = 4.0  # ten times the level; only rumble reaches it
+_LARGEST_MAGNITUDE = np.float32(np.exp(2 * LARGEST_LOG_MAGNITUDE))
 _FFT_FRAMES = 256
 _EDGE_FRAMES = 8  # the filters' reach, lost at both ends of each transform
 STRIDE_FRAMES = _FFT_FRAMES - 2 * _EDGE_FRAMES
 _LEVEL_FRAMES = 171
+_BRIEF_SAMPLES = 48
 
 
 def frame_powers(recording: Recording) -> np.ndarray:
-    """The samples' variance around each frame."""
+    """The samples' power around each frame. It is their variance within 2 ms, in which rumble counts for little."""
     powers = np.empty(frame_count(recording.sample_count), np.float32)
     for first in range(0, len(powers), 1024):
         count = min(1024, len(powers) - first)
         start = first * HOP_SAMPLES - HOP_SAMPLES // 2
-        frames = recording.read(start, start + count * HOP_SAMPLES).reshape(count, -1)
-        mean = frames @ np.full(HOP_SAMPLES, 1 / HOP_SAMPLES, np.float32)
-        powers[first : first + count] = np.vecdot(frames, frames) / HOP_SAMPLES - mean**2
+        samples = recording.read(start, start + count * HOP_SAMPLES)
+        means = samples.reshape(-1, _BRIEF_SAMPLES) @ np.full(_BRIEF_SAMPLES, 1 / _BRIEF_SAMPLES, np.float32)
+        frames, means = samples.reshape(count, -1), means.reshape(count, -1)
+        powers[first : first + count] = np.vecdot(frames, frames) / HOP_SAMPLES - (means**2).mean(axis=1)
     return powers.clip(0)
 
 
@@ -97,7 +100,8 @@ def _magnitudes(outputs: np.ndarray, gain: np.ndarray, out: np.ndarray) -> None:
             parts, target = outputs[block, band, 2 * _EDGE_FRAMES :], out[block, band]
             for frame in range(STRIDE_FRAMES):
                 real, imaginary = parts[2 * frame], parts[2 * frame + 1]
-                target[frame] = np.float32(1) + gain[block, frame] * np.sqrt(real * real + imaginary * imaginary)
+                magnitude = np.float32(1) + gain[block, frame] * np.sqrt(real * real + imaginary * imaginary)
+                target[frame] = min(magnitude, _LARGEST_MAGNITUDE)
 
 
 def as_cells(magnitudes: np.ndarray) -> np.ndarray:

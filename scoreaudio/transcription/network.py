@@ -29,6 +29,7 @@ _STRIDES_AT_ONCE = 4
 # The network runs in 16-bit fixed point, with this many bits after the point.
 _CELL_BITS = 9
 _WEIGHT_BITS = 12
+_LARGEST_CELL = 32
 _LOGIT_UNIT = int(LOGIT_STEP * 2 ** (_CELL_BITS + _WEIGHT_BITS))
 _PAIRS = WIDTH // 2
 
@@ -100,7 +101,7 @@ def _network() -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
 
 def check_range(weights: np.ndarray, bias: np.ndarray, depth: int) -> None:
     """Raise unless a layer's (inputs, outputs) weights fit 16 bits and, whatever the audio, its sums fit 32."""
-    largest_input = 2 ** (15 - _CELL_BITS) if depth else filter_bank.LARGEST_LOG_MAGNITUDE
+    largest_input = _LARGEST_CELL if depth else filter_bank.LARGEST_LOG_MAGNITUDE
     # No input is negative, so at worst only the weights of one sign count.
     largest_sum = largest_input * np.maximum(weights.clip(0).sum(axis=0), -weights.clip(None, 0).sum(axis=0))
     for what, largest, limit in (
@@ -193,7 +194,9 @@ def _run(
                 )
                 for index in range(rows * WIDTH):
                     value = max(np.int32(sums[index] >> _WEIGHT_BITS), np.int32(0))
-                    out[index] = min(np.int32(value + (before[index] & shortcut)), np.int32(2**15 - 1))
+                    out[index] = min(
+                        np.int32(value + (before[index] & shortcut)), np.int32(_LARGEST_CELL << _CELL_BITS)
+                    )
         for kind in range(2):
             heard = logits[kind, first + frame]
             for row in range(PITCHES):

@@ -75,16 +75,17 @@ def test_a_repeat_that_the_score_lacks_is_followed(score):
 
     assert found.bar_runs() == [(1, 9), (1, 12)]
     assert found.bars["repeat_pass"].tolist() == [1] * 9 + [2] * 9 + [1] * 3
+    assert found.trust > 0.95
     assert share_found(played, found.notes) > 0.97
 
 
-def test_a_cut_is_followed_and_lowers_the_trust(score, truth):
+def test_a_cut_is_followed_and_keeps_the_trust(score, truth):
     played = perform(score, [0, 1, 2, 3, 8, 9, 10, 11])
     found = align_score(score, recording_of(played))
 
     assert found.bar_runs() == [(1, 4), (9, 12)]
     assert share_found(played, found.notes) > 0.97
-    assert found.trust < align_score(score, recording_of(truth)).trust - 0.1
+    assert found.trust == pytest.approx(align_score(score, recording_of(truth)).trust, abs=0.02)
 
 
 def test_an_excerpt_gets_labels_for_its_part_alone(score, truth):
@@ -129,14 +130,14 @@ def test_a_cadenza_is_masked_and_the_alignment_recovers(score, truth, other_musi
     assert found.bar_runs() == [(1, 12)]
 
 
-def test_bars_from_another_edition_are_masked_and_named(score, truth):
+def test_bars_from_another_edition_are_masked(score, truth):
     played, changed = truth.copy(), np.isin(truth["measure"], [6, 7, 8])
     played["pitch"][changed] += np.random.default_rng(0).choice([-3, -1, 1, 3], changed.sum())
     found = align_score(score, recording_of(played))
 
     assert share_masked(found, truth["start"][changed].min(), truth["end"][changed].max()) > 0.8
     assert share_found(truth[~changed], found.notes) > 0.95
-    assert found.trust < 0.7
+    assert found.trust == pytest.approx(9 / 12, abs=0.05)
 
 
 @pytest.mark.parametrize("pause_s", [1.2, 6])
@@ -202,6 +203,14 @@ def test_a_long_score_searched_in_windows_gives_the_same_labels(tmp_path, monkey
 
     assert windowed.bar_runs() == whole.bar_runs() == [(6, 25), (51, 70)]
     assert share_found(whole.notes, windowed.notes, 0.01) > 0.97
+
+
+def test_a_repeat_that_is_longer_than_the_window_may_be_left_out(tmp_path, monkeypatch):
+    score = write_score(tmp_path / "long.krn", 70, barlines={55: ":|!"})
+    monkeypatch.setattr(search, "_WINDOW_EVENTS", 520)
+    found = align_score(score, recording_of(perform(score, score.bar_order("none"))))
+
+    assert (found.bar_runs(), len(found.masked)) == ([(1, 70)], 0)
 
 
 @settings(max_examples=12, deadline=None, derandomize=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from made_up import bar_starts_s, perform, recording_of, share_found, silence, write_score
+from made_up import bar_starts_s, noise, perform, recording_of, share_found, silence, write_score
 
 from scoreaudio.alignment import AlignSettings, align_score
 from scoreaudio.errors import AlignmentError
@@ -96,3 +96,9 @@ def test_leaving_movements_out_gives_the_score_of_the_others(movements):
     fewer, wanted = read_score(movements).only([1, 3]), read_score(movements[1::2])
     assert (fewer.route, fewer.repeats, fewer.movements) == (wanted.route, wanted.repeats, wanted.movements)
     assert fewer.play(fewer.route).notes.tobytes() == wanted.play(wanted.route).notes.tobytes()
+
+
+def test_movements_may_come_in_another_order_and_again_as_an_encore(movements):
+    takes = [perform(movements[index], movements[index].bar_order("none")) for index in (3, 1, 0, 3)]
+
+    assert align_score(movements, recording_of(*takes, noise(20))).bar_runs() == [(1, 9), (0, 8), (1, 10), (1, 9)]

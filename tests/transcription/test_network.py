@@ -49,8 +49,8 @@ def test_the_recording_level_does_not_matter(truth):
         ([8.0], 0, "a weight"),
         ([-9.0], 0, "a weight"),
         ([np.nan], 0, "a weight"),
-        ([-6, -6, -6, 6], 0, "a sum"),
-        ([1], 999, "a sum"),
+        ([-6] * 6 + [6], 0, "a sum"),
+        ([1], 1000, "a sum"),
     ],
 )
 def test_weights_that_would_wrap_around_are_refused(weights, bias, fault):

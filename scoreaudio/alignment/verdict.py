@@ -1,0 +1,105 @@
+"""From timed passages to what users get: notes and bars with their confidences, masked spans and the track's trust."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from scoreaudio.alignment.confidence import judge
+from scoreaudio.alignment.events import runs_of
+from scoreaudio.alignment.fine import Passage
+from scoreaudio.alignment.listening import STEP_S, Listening, step_of
+from scoreaudio.alignment.result import Alignment
+from scoreaudio.records import SPAN
+from scoreaudio.transcription.filter_bank import FRAME_S
+
+MISMATCH = "does not match the score"
+NOT_IN_SCORE = "not in the score"
+
+_SURE_MISMATCH = 0.25  # a masked stretch falls to this probability of matching for `_SHORTEST_S`...
+_MISMATCH = 0.55  # ...and reaches as far as it stays below this one
+_SHORTEST_S = 0.4
+_CHANCE_MATCH = 0.4  # a passage that matches less on the whole is other music, which merely resembles it
+
+# The search's log odds that a pair needs if its labels explain all the music, and how many more if they explain none.
+_LEAST_LOG_ODDS = 2.0
+_UNEXPLAINED_LOG_ODDS = 60.0
+
+
+def gathered(listening: Listening, passages: list[Passage]) -> tuple[np.ndarray, np.ndarray]:
+    """All the notes, passage by passage, and the steps that they account for."""
+    covered, duration_s = np.zeros(listening.steps, bool), listening.recording.duration_s
+    for passage in passages:
+        covered[passage.steps(len(covered))] = True
+    notes = np.concatenate([passage.notes for passage in passages])
+    notes["start"] = notes["start"].clip(0, max(duration_s - FRAME_S, 0))
+    notes["end"] = notes["end"].clip(None, duration_s)
+    return notes, covered
+
+
+def concluded(listening: Listening, passages: list[Passage], transposition: int, log_odds: float) -> Alignment | None:
+    """None if the recording is not of this score. `log_odds` are those of the search."""
+    notes, covered = gathered(listening, passages)
+    confidence = judge(listening, notes, covered)
+    match, notes["confidence"] = confidence.match, confidence.of_notes
+    log_odds *= match[covered].mean() ** 3  # like scales and chords also give high odds, but match only here and there
+
+    played = []
+    for passage, own in zip(passages, np.split(notes, np.cumsum([len(one.notes) for one in passages])), strict=False):
+        steps = passage.steps(len(match))
+        if match[steps].mean() >= _CHANCE_MATCH:
+            played.append(replace(passage, notes=own))
+        else:
+            match[steps] = 0
+    if not played:
+        return None
+    _count_passes(played)
+    notes, covered = gathered(listening, played)
+    notes = notes[np.lexsort((notes["pitch"], notes["start"]))]
+    masked, valid = _masks(match, covered, listening.recording.duration_s)
+    share_right = confidence.share_right * valid
+    unexplained = 1 - share_right[covered | (~valid & listening.musical)].mean()
+    if log_odds < _LEAST_LOG_ODDS + _UNEXPLAINED_LOG_ODDS * unexplained:
+        return None
+    trust = round(float(share_right[covered | ~valid].mean()), 4)
+    bars = _bars(played, notes, match, listening.recording.duration_s)
+    return Alignment(notes, bars, masked, transposition, listening.tuning_cents, trust)
+
+
+def _count_passes(passages: list[Passage]) -> None:
+    """Count each bar's passes through the whole recording. A bar that is taken up again after a break counts once."""
+    visits: Counter[int] = Counter()
+    last_bar = None
+    for passage in passages:
+        for row, bar in enumerate(passage.order.tolist()):
+            visits[bar] += row > 0 or bar != last_bar
+            passage.bars["repeat_pass"][row], last_bar = min(visits[bar], 255), bar
+        if len(passage.bars):
+            passage.notes["repeat_pass"] = passage.bars["repeat_pass"][passage.bar_of_note]
+
+
+def _masks(match: np.ndarray, covered: np.ndarray, duration_s: float) -> tuple[np.ndarray, np.ndarray]:
+    """The masked spans, and the steps that stay valid. A gap between labels is masked whole or not at all."""
+    valid, rows = np.ones(len(covered), bool), []
+    for reason, suspect in (MISMATCH, covered & (match < _MISMATCH)), (NOT_IN_SCORE, ~covered):
+        for first, last in runs_of(suspect):
+            if np.count_nonzero(match[first:last] < _SURE_MISMATCH) * STEP_S >= _SHORTEST_S:
+                valid[first:last] = False
+                rows.append((first * STEP_S - FRAME_S / 2, last * STEP_S - FRAME_S / 2, reason))
+    spans = np.array(sorted(rows), SPAN)
+    spans["start"], spans["end"] = spans["start"].clip(0), spans["end"].clip(None, duration_s + FRAME_S / 2)
+    return spans, valid
+
+
+def _bars(passages: list[Passage], notes: np.ndarray, match: np.ndarray, duration_s: float) -> np.ndarray:
+    """A bar's confidence is the mean of its notes', but no more than its time's mean match."""
+    bars = np.concatenate([passage.bars for passage in passages])
+    bars["start"] = np.maximum.accumulate(bars["start"])
+    bars["end"] = np.minimum(bars["end"], np.r_[bars["start"][1:], duration_s][: len(bars)])
+    bars = bars[bars["end"] > bars["start"]]
+    first, last = (np.searchsorted(notes["start"], bars[edge] - 0.03) for edge in ("start", "end"))
+    low, high = (step_of(bars[edge], len(match)) for edge in ("start", "end"))
+    of_notes, of_steps = (np.r_[0, np.cumsum(part, dtype=np.float64)] for part in (notes["confidence"], match))
+    mean = np.where(last > first, (of_notes[last] - of_notes[first]) / (last - first).clip(1), 1)
+    bars["confidence"] = np.minimum(mean, (of_steps[high + 1] - of_steps[low]) / (high + 1 - low))
+    return bars
