@@ -19,7 +19,7 @@ NOT_IN_SCORE = "not in the score"
 _SURE_MISMATCH = 0.25  # a masked stretch falls to this probability of matching for `_SHORTEST_S`...
 _MISMATCH = 0.55  # ...and reaches as far as it stays below this one
 _SHORTEST_S = 0.4
-_CHANCE_MATCH = 0.4  # a passage that matches less on the whole is other music, which merely resembles it
+CHANCE_MATCH = 0.4  # a passage that matches less on the whole is other music, which merely resembles it
 
 # The search's log odds that a pair needs if its labels explain all the music, and how many more if they explain none.
 _LEAST_LOG_ODDS = 2.0
@@ -47,7 +47,7 @@ def concluded(listening: Listening, passages: list[Passage], transposition: int,
     played = []
     for passage, own in zip(passages, np.split(notes, np.cumsum([len(one.notes) for one in passages])), strict=False):
         steps = passage.steps(len(match))
-        if match[steps].mean() >= _CHANCE_MATCH:
+        if match[steps].mean() >= CHANCE_MATCH:
             played.append(replace(passage, notes=own))
         else:
             match[steps] = 0
@@ -56,7 +56,7 @@ def concluded(listening: Listening, passages: list[Passage], transposition: int,
     _count_passes(played)
     notes, covered = gathered(listening, played)
     notes = notes[np.lexsort((notes["pitch"], notes["start"]))]
-    masked, valid = _masks(match, covered, listening.recording.duration_s)
+    masked, valid = masks_of(match, covered, listening.recording.duration_s)
     share_right = confidence.share_right * valid
     unexplained = 1 - share_right[covered | (~valid & listening.musical)].mean()
     if log_odds < _LEAST_LOG_ODDS + _UNEXPLAINED_LOG_ODDS * unexplained:
@@ -78,7 +78,7 @@ def _count_passes(passages: list[Passage]) -> None:
             passage.notes["repeat_pass"] = passage.bars["repeat_pass"][passage.bar_of_note]
 
 
-def _masks(match: np.ndarray, covered: np.ndarray, duration_s: float) -> tuple[np.ndarray, np.ndarray]:
+def masks_of(match: np.ndarray, covered: np.ndarray, duration_s: float) -> tuple[np.ndarray, np.ndarray]:
     """The masked spans, and the steps that stay valid. A gap between labels is masked whole or not at all."""
     valid, rows = np.ones(len(covered), bool), []
     for reason, suspect in (MISMATCH, covered & (match < _MISMATCH)), (NOT_IN_SCORE, ~covered):
@@ -92,11 +92,15 @@ def _masks(match: np.ndarray, covered: np.ndarray, duration_s: float) -> tuple[n
 
 
 def _bars(passages: list[Passage], notes: np.ndarray, match: np.ndarray, duration_s: float) -> np.ndarray:
-    """A bar's confidence is the mean of its notes', but no more than its time's mean match."""
     bars = np.concatenate([passage.bars for passage in passages])
     bars["start"] = np.maximum.accumulate(bars["start"])
     bars["end"] = np.minimum(bars["end"], np.r_[bars["start"][1:], duration_s][: len(bars)])
-    bars = bars[bars["end"] > bars["start"]]
+    return with_confidence(bars[bars["end"] > bars["start"]], notes, match)
+
+
+def with_confidence(bars: np.ndarray, notes: np.ndarray, match: np.ndarray) -> np.ndarray:
+    """A bar's confidence is the mean of its notes', but no more than its time's mean match."""
+    bars = bars.copy()
     first, last = (np.searchsorted(notes["start"], bars[edge] - 0.03) for edge in ("start", "end"))
     low, high = (step_of(bars[edge], len(match)) for edge in ("start", "end"))
     of_notes, of_steps = (np.r_[0, np.cumsum(part, dtype=np.float64)] for part in (notes["confidence"], match))
