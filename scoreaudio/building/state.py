@@ -13,6 +13,7 @@ from scoreaudio.building.summary import NO_AUDIO, BuildSummary, leaks, progress_
 from scoreaudio.building.workers import Results
 from scoreaudio.catalog.splits import assign_splits, copies_to_join
 from scoreaudio.errors import DatasetError
+from scoreaudio.fingerprint import MATCHING_VERSION
 from scoreaudio.manifest import PATH_SEPARATOR, ManifestRow
 from scoreaudio.score import Score
 from scoreaudio.track import Track, input_files
@@ -133,7 +134,7 @@ class BuildState:
     def _digest(self) -> str:
         shards = self._target.ledger.shards
         built = [(name, shards[name].key, shards[name].description) for name in self._ok_ids()]
-        return digest([built, [(row.id, row.split) for row in self._rows.values()]])
+        return digest([MATCHING_VERSION, built, [(row.id, row.split) for row in self._rows.values()]])
 
     def _job(self, track: Track) -> Job:
         checksums = {role: [self._sha256[path] for path in paths] for role, paths in input_files(track).items()}
