@@ -16,7 +16,7 @@ LONGEST_ID_BYTES = 200
 
 class LabelSource(StrEnum):
     ALIGNED = "aligned"  # `score` aligned to the audio, helped by `measures` if there are any
-    PUBLISHED = "published"  # `notes` as they are
+    PUBLISHED = "published"  # `notes` with their own times
     REFINED = "refined"  # `notes` made exact against the audio
     MEASURES = "measures"  # `score` stretched bar by bar to `measures`, without listening
 
@@ -66,13 +66,14 @@ class Track:
     start_s: float | None = None
     end_s: float | None = None
     times_from_start: bool = False  # the annotations count from `start_s` already
-    own_copy: bool = False  # perhaps not the annotated copy: annotations are shifted to fit it, or it is refused
-    annotated_sha256: tuple[str, ...] = ()  # an own copy with these checksums is the annotated one, and is not shifted
+    own_copy: bool = False  # perhaps not the annotated copy: annotations are fitted to it, or it is refused
+    annotated_sha256: tuple[str, ...] = ()  # an own copy with these checksums is the annotated one, and is not fitted
     sample_count: int | None = None  # length at 22050 Hz where there is no audio; by default the annotations' length
 
     label_source: LabelSource = LabelSource.ALIGNED
     score: Any = None  # a file, several for its movements, or whatever else `read_score` takes; a Reader gives that
     notes: Path | Reader | None = None  # a Reader gives NOTE rows, or an `Alignment` (with bars, masks and trust)
+    as_released: bool = False  # `notes` are a release's: they get confidences and a trust, but no masks, and never fail
     measures: Path | Reader | None = None  # a Reader gives `Measures`
     chords: Path | Reader | None = None  # a Reader gives SPAN rows
     keys: Path | Reader | None = None  # a Reader gives SPAN rows

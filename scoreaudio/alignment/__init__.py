@@ -9,13 +9,14 @@ __all__ = ["AlignSettings", "Alignment", "align_by_measures", "align_score", "fi
 
 if TYPE_CHECKING:
     from scoreaudio.alignment.aligner import align_score
-    from scoreaudio.alignment.refitting import find_offset_s, refine_notes
+    from scoreaudio.alignment.copies import find_offset_s
+    from scoreaudio.alignment.refitting import refine_notes
     from scoreaudio.alignment.warping import align_by_measures
 else:
     _HOMES = {
         "align_by_measures": "warping",
         "align_score": "aligner",
-        "find_offset_s": "refitting",
+        "find_offset_s": "copies",
         "refine_notes": "refitting",
     }
 

@@ -10,6 +10,7 @@ from scoreaudio.errors import TableError
 _NATURALS = dict(zip("CDEFGAB", (0, 2, 4, 5, 7, 9, 11), strict=True))
 _DEGREES = tuple(_NATURALS.values())
 _USUAL_DEGREES = ("1", "b2", "2", "b3", "3", "4", "b5", "5", "b6", "6", "b7", "7")
+_USUAL_NOTES = ("C", "C#", "D", "Eb", "E", "F", "F#", "G", "Ab", "A", "Bb", "B")
 _SHORTHANDS = {
     "": "",  # before a list of intervals
     "1": "",
@@ -88,6 +89,11 @@ def harte_label(label: str) -> str:
 def pitch_class(note: str) -> int:
     """Of a name such as `Eb`, with C = 0."""
     return (_NATURALS[note[0]] + _accidentals(note)) % 12
+
+
+def transposed(label: str, semitones: int) -> str:
+    """A chord or key with its root, and a bass that is a note, moved. Other text stays as it is."""
+    return re.sub(rf"(?:^|(?<=/)){_NOTE}", lambda note: _USUAL_NOTES[(pitch_class(note[0]) + semitones) % 12], label)
 
 
 class _Parts(NamedTuple):

@@ -17,6 +17,8 @@ from scoreaudio.track import ANNOTATION_ROLES, LabelSource, Reader, Track
 
 # Raise this whenever the same tables, features and alignment would give another shard: builds then redo every track.
 BUILD_VERSION = 1
+# And this when only the check of given notes, or their fit to another copy, would come out otherwise.
+CHECK_VERSION = 1
 
 _SHORTEST_HOP_SAMPLES = 32
 
@@ -26,6 +28,7 @@ class BuildSettings:
     hop_samples: int = HOP_SAMPLES
     method: str = AlignSettings.method
     features: bool = True
+    check: bool = True  # whether labels that come with their times are compared with the audio
 
     def __post_init__(self) -> None:
         AlignSettings(self.method)  # which refuses an unknown one
@@ -54,7 +57,10 @@ class Job:
             recorded.update(features_version=FEATURES_VERSION)
         if track.label_source == LabelSource.ALIGNED:
             recorded.update(method=self.settings.method, repeats=track.repeats)
-        if track.label_source != LabelSource.PUBLISHED or track.own_copy:
+        listens = bool(track.audio) and (self.settings.check or track.own_copy)
+        if listens and (track.own_copy or not track.label_source.needs_audio):
+            recorded.update(check=self.settings.check, check_version=CHECK_VERSION, as_released=track.as_released)
+        if track.label_source != LabelSource.PUBLISHED or listens:
             recorded.update(method_version=METHOD_VERSION)
         if track.score or _may_be_midi(track.notes):
             recorded.update(score_reader_version=READER_VERSION)

@@ -32,6 +32,7 @@ def build(
     hop_samples: int = HOP_SAMPLES,
     method: str = BuildSettings.method,
     features: bool = True,
+    check: bool = True,
     labels: str | None = None,
     split: str | None = None,
     pedal: bool | None = None,
@@ -43,11 +44,12 @@ def build(
     `source` is a table of pairs, a dataset's name with its `folder`, a published zip with a `folder` of audio, or
     `Track`s. Tracks run in `jobs` processes (default: one for each core), or on the Dask cluster at `scheduler`.
     `labels`, `split`, `pedal` and `own_copies` are those of `RecipeOptions`. `announce` is told what lies ahead.
+    Without `check`, notes that come with their times are not compared with the audio.
 
     A track that fails does not raise: see the result's `failed`. Faults of the whole build raise `ScoreAudioError`.
     """
     started_s = time.perf_counter()
-    settings = BuildSettings(hop_samples, method, features)
+    settings = BuildSettings(hop_samples, method, features, check)
     if jobs is not None and (jobs < 1 or scheduler):
         raise ScoreAudioError("jobs must be 1 or more, and does not apply with a scheduler")
     processes = process_count(jobs)

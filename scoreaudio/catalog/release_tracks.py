@@ -107,9 +107,10 @@ def _with_labels(track: Track, release: Release, options: RecipeOptions) -> Trac
     return replace(
         track,
         label_source=source,
+        as_released=True,
         own_copy=track.own_copy and any([notes, measures, chords, keys]),  # a score alone has no times to shift
         score=score if uses_score else None,
-        notes=notes if track.own_copy or not uses_score else None,  # a copy's offset is found from the notes
+        notes=notes if track.own_copy or not uses_score else None,  # a copy is fitted by the notes
         measures=measures,
         chords=chords,
         keys=keys,

@@ -27,6 +27,7 @@ def _own_copies(
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option("--labels", type=click.Choice(["published", "aligned"]), help="Which labels, where both are possible.")
 @click.option("--features/--no-features", default=True, help="Whether to store the HCQT.  [default: features]")
+@click.option("--check/--no-check", default=True, help="Whether to check given notes by the audio.  [default: check]")
 @click.option("--hop", "hop_samples", type=int, default=384, show_default=True, help="Samples per frame at 22050 Hz.")
 @method_option
 @click.option("--split", metavar="NAME", help="One of a dataset's splits; `scoreaudio datasets` lists them.")

@@ -48,8 +48,8 @@ def played(tmp_path):
     return notes
 
 
-def test_ready_notes_are_stored_as_they_are(played, tmp_path):
-    shard = shard_of(tmp_path, ready_row("a", chords="chords.lab", licence="CC0"), hop_samples=512)
+def test_unchecked_notes_are_stored_as_they_are(played, tmp_path):
+    shard = shard_of(tmp_path, ready_row("a", chords="chords.lab", licence="CC0"), hop_samples=512, check=False)
     assert shard.alignment.notes.tobytes() == played.tobytes()
     assert shard.chords["label"].tolist() == [b"C:maj", b"G:7"]
     assert (shard.label_source, shard.alignment.trust, shard.licence) == ("published", None, "CC0")
@@ -228,7 +228,8 @@ def test_the_annotated_audio_in_another_format_is_not_shifted(played, tmp_path):
     samples = soundfile.read(tmp_path / "a.wav")[0]
     soundfile.write(tmp_path / "a.flac", samples, RATE_HZ)
     track = replace(ready_track(tmp_path, "a"), audio=(tmp_path / "a.flac",), own_copy=True, sample_count=len(samples))
-    assert shard_of(tmp_path, track, features=False).alignment.notes.tobytes() == played.tobytes()
+    fields = ["start", "end", "pitch"]
+    assert shard_of(tmp_path, track, features=False).alignment.notes[fields].tolist() == played[fields].tolist()
 
 
 def test_an_own_copy_of_something_else_is_refused(played, tmp_path):

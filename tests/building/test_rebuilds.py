@@ -61,8 +61,13 @@ def test_content_counts_and_time_stamps_do_not(built, tmp_path):
 
 
 def test_only_settings_that_bear_on_a_track_redo_it(built, monkeypatch):
-    monkeypatch.setattr(job, "METHOD_VERSION", 99)
     assert built(method="synctoolbox") == []  # ready notes are not aligned
+    for version in "METHOD_VERSION", "CHECK_VERSION":
+        monkeypatch.setattr(job, version, 99)
+        assert built() == ["a", "b", "c"]
+    assert built(check=False) == ["a", "b", "c"]
+    monkeypatch.setattr(job, "METHOD_VERSION", 100)
+    assert built(check=False) == []
     assert built(hop_samples=512) == built(features=False) == ["a", "b", "c"]
     monkeypatch.setattr(job, "BUILD_VERSION", 99)
     assert built(features=False) == ["a", "b", "c"]
@@ -72,8 +77,8 @@ def test_a_readers_options_and_version_count(tmp_path):
     make_pair(tmp_path, "a", 0)
     up, down = (ready_track(tmp_path, "a", transposed, semitones=semitones) for semitones in (1, -1))
     newer = replace(down, notes=replace(down.notes, version=2))
-    counts = [len(build([track], out=tmp_path / "out", features=False).built) for track in (up, up, down, newer)]
-    assert counts == [1, 0, 1, 1]
+    builds = (build([track], out=tmp_path / "out", features=False, check=False) for track in (up, up, down, newer))
+    assert [len(summary.built) for summary in builds] == [1, 0, 1, 1]
 
 
 def test_a_new_split_or_place_is_recorded_without_computing(built, tmp_path):

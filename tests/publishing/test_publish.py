@@ -191,7 +191,8 @@ def test_mlcroissant_accepts_the_metadata_and_reads_the_tracks(published, tmp_pa
     dataset = mlcroissant.Dataset(tmp_path / "croissant.json")
     assert not dataset.metadata.ctx.issues.errors
     records = list(dataset.records("tracks"))
-    assert [(row["tracks/split"], row["tracks/trust"]) for row in records] == [(b"test", 0.875), (b"train", None)]
+    expected = [(b"test", 0.875), (b"train", read_manifest(published.parent / "out")[1].trust)]
+    assert [(row["tracks/split"], row["tracks/trust"]) for row in records] == expected
 
 
 def croissant_of(path, folder):

@@ -29,7 +29,7 @@ def test_another_copy_of_a_test_recording_in_another_dataset_is_left_out(tmp_pat
     }
     for name, rows in tables.items():
         (tmp_path / f"{name}.csv").write_text(f"notes,audio,split,work\n{rows}\n")
-        assert not build(tmp_path / f"{name}.csv", out=tmp_path / name, jobs=1).failed
+        assert not build(tmp_path / f"{name}.csv", out=tmp_path / name, jobs=1, check=False).failed
 
     assert ids(tmp_path / "b") == ["copy", "second"]
     assert ids([tmp_path / "a", tmp_path / "b"]) == ["second"]

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from scoreaudio.alignment.result import Alignment
+from scoreaudio.catalog.releases import find_release
 from scoreaudio.catalog.zips.layout import BARS, CHORDS, KEYS, MASKED, NOTES, Kind, read_rows
 from scoreaudio.catalog.zips.own_audio import find_audio
 from scoreaudio.catalog.zips.package import Package, open_package
@@ -26,6 +27,7 @@ def zip_tracks(
     if unknown := sorted(set(own_copies or ()) - set(package.entries)):
         raise DatasetError(f"{zip_path}: has no track {unknown[0]!r}")
     audio = find_audio(list(package.entries.values()), Path(audio_folder) if audio_folder else None, own_copies or {})
+    released = set(filter(find_release, {entry.dataset for entry in package.entries.values()} - {""}))
     return [
         Track(
             id=id,
@@ -42,6 +44,8 @@ def zip_tracks(
             sample_count=entry.sample_count,
             label_source=LabelSource.PUBLISHED,
             notes=Reader(read_alignment, (package.path,), {"id": id}),
+            as_released=entry.dataset in released
+            and entry.label_source in (LabelSource.PUBLISHED, LabelSource.MEASURES),
             chords=Reader(read_chords, (package.path,), {"id": id}),
             keys=Reader(read_keys, (package.path,), {"id": id}),
             tuning_cents=entry.tuning_cents,
