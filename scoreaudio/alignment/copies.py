@@ -22,6 +22,7 @@ _TOGETHER_S = 0.05
 _LEAST_LOG_ODDS = 5.0
 _PROBE_STEPS, _PROBES = 200, 12  # a longer recording is only sampled to find its semitone
 _LEAST_ONSETS, _LEAST_ANNOTATED = 3, 6
+_TELLING_S = 10.0  # half of this must fit, or of a shorter track: a few chords occur in other pieces too
 _SLOPE_ONSETS = 24  # the speed is first measured between onsets this far apart
 _OFFSETS = 256  # the commonest ones are tried
 _OFFSET_STEP_S = 0.02
@@ -117,9 +118,10 @@ def fit_copy(notes: np.ndarray, listening: Listening, annotated_s: np.ndarray | 
     offsets_s = np.array([np.median(late_s[piece]) for piece in pieces]).round(4)
     fit = CopyFit(speed, semitones, np.array([labelled_s[piece[[0, -1]]] for piece in pieces]), offsets_s)
 
-    if not _is_steady(fit, labelled_s, heard_s):
+    shared_s = min(np.ptp(notes["start"]), listening.recording.duration_s, _TELLING_S)
+    if np.diff(fit.pieces_s).sum() < shared_s / 2 or not _is_steady(fit, labelled_s, heard_s):
         raise AlignmentError(
-            f"{name}: no one speed with a few gaps makes the annotations fit; it seems to be another performance"
+            f"{name}: no one speed with a few gaps fits the annotations; it seems to be another performance or piece"
         )
     if abs(fit.speed - 1) > _MAX_SPEED_CHANGE:
         raise AlignmentError(

@@ -55,3 +55,8 @@ def test_what_is_no_copy_is_refused_with_the_cause(score, truth, other_music):
     for cause, sound in *others, ("another p", other_music), ("speed differs by [+]6.0%", at_speed(truth, 1.06)):
         with pytest.raises(AlignmentError, match=cause):
             fit_copy(truth, listen(recording_of(sound)))
+
+
+def test_a_few_chords_in_common_make_no_copy(truth, other_music):
+    with pytest.raises(AlignmentError, match="another p"):
+        fit_copy(truth, listen(recording_of(other_music, truth[truth["start"] < 4])))
