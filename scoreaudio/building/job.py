@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from scoreaudio.timebase import HOP_SAMPLES, RATE_HZ
 from scoreaudio.track import ANNOTATION_ROLES, LabelSource, Reader, Track
 
 # Raise this whenever the same tables, features and alignment would give another shard: builds then redo every track.
-BUILD_VERSION = 1
+BUILD_VERSION = 2
 # And this when only the check of given notes, or their fit to another copy, would come out otherwise.
 CHECK_VERSION = 1
 
@@ -45,6 +45,7 @@ class Job:
     track: Track
     settings: BuildSettings
     checksums: Mapping[str, list[str]]  # of `input_files(track)`
+    stamps: Mapping[Path, list[int]] = field(default_factory=dict)  # a file that has its stamp has its checksum
 
     def recorded_settings(self) -> dict[str, Any]:
         """Each choice and version that bears on this track's arrays, and no other."""

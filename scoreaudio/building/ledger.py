@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from scoreaudio.building.summary import progress_bar
+from scoreaudio.errors import DatasetError
 from scoreaudio.files import sha256_of, written_whole
 from scoreaudio.manifest import ManifestRow
 
@@ -64,7 +65,10 @@ class Ledger:
         changed: dict[Path, list[int]] = {}
         for path in dict.fromkeys(paths):
             try:
-                stamp = _input_stamp(path)
+                stamp = input_stamp(path)
+            except DatasetError as error:
+                faults[path] = str(error)
+                continue
             except (OSError, ValueError) as error:
                 faults[path] = f"{path}: {getattr(error, 'strerror', None) or error}"
                 continue
@@ -73,7 +77,7 @@ class Ledger:
             else:
                 changed[path] = stamp
 
-        settled_ns = time.time_ns() - _CLOCK_STEP_NS
+        settled = {path for path, stamp in changed.items() if is_settled(stamp)}
         pool = ThreadPoolExecutor(threads)
         try:
             digests = {path: pool.submit(sha256_of, path) for path in changed}
@@ -83,17 +87,25 @@ class Ledger:
                         sha256[path] = digests[path].result()
                     except OSError as error:
                         faults[path] = f"{path}: {error.strerror}"
-                    if path in sha256 and stamp[1] < settled_ns:
+                    if path in sha256 and path in settled:
                         self._files[str(path)] = [stamp, sha256[path]]
                     advance(stamp[0])
         finally:
             pool.shutdown(cancel_futures=True)
         return sha256, faults
 
+    def stamps(self, paths: Iterable[Path]) -> dict[Path, list[int]]:
+        """The stamps that vouch for the last `checksums`. Files that had just been written have none."""
+        return {path: self._files[str(path)][0] for path in paths if str(path) in self._files}
 
-def _input_stamp(path: Path) -> list[int]:
+
+def input_stamp(path: Path) -> list[int]:
     """Size and change time first. Unlike the modification time, the change time cannot be set back."""
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
-        raise ValueError("is a folder, not a file" if stat.S_ISDIR(status.st_mode) else "is not a file")
+        raise DatasetError(f"{path}: is {'a folder, ' if stat.S_ISDIR(status.st_mode) else ''}not a file")
     return [status.st_size, status.st_ctime_ns, status.st_mtime_ns, status.st_ino]
+
+
+def is_settled(stamp: list[int]) -> bool:
+    return stamp[1] < time.time_ns() - _CLOCK_STEP_NS

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from scoreaudio.building.job import Job, description
+from scoreaudio.building.unchanged import inputs_unchanged
 from scoreaudio.errors import ScoreAudioError
 from scoreaudio.fingerprint import LANDMARK, fingerprint
 from scoreaudio.hcqt import hcqt_blocks
@@ -36,7 +37,8 @@ class Failure:
 def stage_track(job: Job, staging: Path) -> Staged | Failure:
     path = staging / uuid.uuid4().hex
     try:
-        shard = build_track(job, path)
+        with inputs_unchanged(job):
+            shard = build_track(job, path)
     except ScoreAudioError as error:
         return Failure(str(error))
     except OSError as error:

@@ -137,10 +137,12 @@ class BuildState:
         return digest([MATCHING_VERSION, built, [(row.id, row.split) for row in self._rows.values()]])
 
     def _job(self, track: Track) -> Job:
-        checksums = {role: [self._sha256[path] for path in paths] for role, paths in input_files(track).items()}
+        files = input_files(track)
+        checksums = {role: [self._sha256[path] for path in paths] for role, paths in files.items()}
         if isinstance(track.score, Score):
             checksums["score"] = [track.score.sha256]
-        return Job(track, self._settings, checksums)
+        stamps = self._target.ledger.stamps(path for paths in files.values() for path in paths)
+        return Job(track, self._settings, checksums, stamps)
 
     def _skip_reason(self, track: Track) -> str:
         needs_audio = self._settings.features or track.label_source.needs_audio
