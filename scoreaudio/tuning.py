@@ -17,6 +17,7 @@ _NOISE_BINS = 32  # the noise floor is taken over this many
 _PEAK_OVER_NOISE = 20.0  # in power
 _REACH = 2 ** (1.6 / 12)  # a partial's energy lies within this ratio of its centre
 _STEADY_CENTS = 15.0
+_BESIDE_NOTES_S = 1.0  # notes may be rough, and the last one rings on
 
 
 def check_tuning(cents: float) -> None:
@@ -47,6 +48,14 @@ def estimate_tuning_cents(recording: "Recording", samples: range | None = None) 
     weight /= spread_cents**2 + _STEADY_CENTS**2
     semitones = 12 * np.log2(centre_bin * RATE_HZ / _WINDOW_SAMPLES / 440)
     return round(float(np.angle((weight * np.exp(2j * np.pi * semitones)).sum()) * 50 / np.pi), 1) + 0.0
+
+
+def tuning_under_notes_cents(recording: "Recording", notes: np.ndarray) -> float:
+    """The tuning from the first of the `NOTE` rows to the last. The neighbouring pieces on a CD may have another."""
+    heard = notes[(notes["end"] > 0) & (notes["start"] < recording.duration_s)]
+    first_s = max(heard["start"].min(initial=recording.duration_s) - _BESIDE_NOTES_S, 0)
+    last_s = min(heard["end"].max(initial=0) + _BESIDE_NOTES_S, recording.duration_s)
+    return estimate_tuning_cents(recording, range(round(first_s * RATE_HZ), round(last_s * RATE_HZ)))
 
 
 def _power_spectra(recording: "Recording", samples: range) -> np.ndarray:

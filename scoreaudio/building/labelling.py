@@ -17,7 +17,7 @@ from scoreaudio.errors import AlignmentError, DatasetError
 from scoreaudio.records import SPAN
 from scoreaudio.timebase import RATE_HZ
 from scoreaudio.track import LabelSource, Track, input_files
-from scoreaudio.tuning import estimate_tuning_cents
+from scoreaudio.tuning import tuning_under_notes_cents
 
 if TYPE_CHECKING:
     from scoreaudio.building.own_copy import Fitted
@@ -70,7 +70,7 @@ def label_track(job: Job, recording: Recording | None, landmarks: np.ndarray) ->
         if copy or (job.settings.check and found.trust is None):
             found = _judged(found, track, recording, copy)
         elif track.tuning_cents is None:
-            found = replace(found, tuning_cents=estimate_tuning_cents(recording))
+            found = replace(found, tuning_cents=tuning_under_notes_cents(recording, found.notes))
     dropped_bars = annotations.measures.repairs if annotations.measures else ()
     repairs = _without_folders((*track.repairs, *annotations.repairs, *found.repairs, *dropped_bars), track)
     return Labels(replace(found, repairs=repairs), chords, keys, sample_count)
