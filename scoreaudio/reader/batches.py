@@ -1,6 +1,5 @@
 """Readers: sequences of batches, in which batch `i` depends on nothing but the settings, the epoch and `i`."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from scoreaudio.labels import fold_octaves
 from scoreaudio.reader import transforms
 from scoreaudio.reader.corpus import Corpus, Folders
 from scoreaudio.reader.order import Examples, Permutation
+from scoreaudio.reader.ranks import Share
 from scoreaudio.reader.tracks import StoredTrack
 from scoreaudio.reader.transforms import Augmentation
 from scoreaudio.shard import FRAME_ROWS
@@ -46,10 +46,6 @@ class _Reader:
             raise DatasetError(f"the context must be an odd number of frames, not {self.context}")
         if min(self.batch_size, self._labelled_frames()) < 1 or self.seed < 0:
             raise DatasetError("a batch needs at least one example and one frame, and the seed cannot be negative")
-        self._rank = int(os.environ.get("RANK", 0)) if self.rank is None else self.rank
-        ranks = int(os.environ.get("WORLD_SIZE", 1)) if self.world_size is None else self.world_size
-        if not 0 <= self._rank < ranks:
-            raise DatasetError(f"rank {self._rank} does not exist in a world of size {ranks}")
         self._shuffle = self.split == "train" if self.shuffle is None else self.shuffle
 
         corpus = Corpus.open(self.source)
@@ -60,20 +56,20 @@ class _Reader:
         parts = (Examples((i, self._usable(self.tracks[i])) for i in indices) for indices in members.values())
         self._parts = [part for part in parts if len(part)]
         count = len(self._parts) * min(map(len, self._parts), default=0)
-        if self.split == "train":  # ranks wait for each other at every step, so all need as many batches
-            count -= count % ranks
-        if not count:
+        self._share = Share(count, self.batch_size, self.rank, self.world_size, training=self.split == "train")
+        if not count or (self.split == "train" and not self._share):
             raise DatasetError(f"{corpus.name}: the split {self.split!r} has too few valid frames")
-        self._positions = range(self._rank * count // ranks, (self._rank + 1) * count // ranks)
         self.set_epoch(0)
 
     def set_epoch(self, epoch: int) -> None:
         """Choose another order, other augmentations and, when mixing, another sample of the larger datasets."""
+        self._share.notice_sampler()  # Accelerate calls this before its workers get their copies
         self._epoch = epoch
         self._orders = [Permutation(len(part), (self.seed, epoch, i)) for i, part in enumerate(self._parts)]
 
     def __len__(self) -> int:
-        return -(-len(self._positions) // self.batch_size)
+        self._share.notice_sampler()
+        return len(self._share)
 
     def __iter__(self) -> Iterator[Batch]:
         return (self[i] for i in range(len(self)))
@@ -88,8 +84,8 @@ class _Reader:
 
     def _locate(self, index: int) -> tuple[np.ndarray, np.ndarray]:
         """The track and the first labelled frame of each example in a batch."""
-        first = range(len(self))[index] * self.batch_size
-        turns, parts = np.divmod(self._positions[first : first + self.batch_size], len(self._parts))
+        _, _, positions = self._share.batch(index)
+        turns, parts = np.divmod(positions, len(self._parts))
         tracks, places = np.empty_like(turns), np.empty_like(turns)
         share = min(map(len, self._parts))
         for i, (part, order) in enumerate(zip(self._parts, self._orders, strict=True)):
@@ -102,7 +98,8 @@ class _Reader:
         return tracks, places * self._labelled_frames()
 
     def _rng(self, index: int, purpose: int) -> np.random.Generator:
-        return np.random.default_rng([self.seed, self._epoch, self._rank, index % len(self), purpose])
+        rank, step, _ = self._share.batch(index)
+        return np.random.default_rng([self.seed, self._epoch, rank, step, purpose])
 
     def _read(self, index: int, tracks: np.ndarray, starts: np.ndarray) -> Batch:
         frames, margin = self._labelled_frames(), self.context // 2

@@ -1,5 +1,8 @@
+import gc
+import itertools
 import subprocess
 import sys
+import weakref
 
 import h5py
 import numpy as np
@@ -10,6 +13,7 @@ from tiny_datasets import three_splits, track, write_dataset
 from scoreaudio.errors import DatasetError
 from scoreaudio.reader import Augmentation, Excerpts, Windows, compress
 from scoreaudio.reader.order import Permutation
+from scoreaudio.reader.ranks import Share
 
 
 @pytest.fixture(scope="module")
@@ -90,15 +94,31 @@ def test_shuffled_excerpts_move_and_keep_the_mask(out):
     assert len(starts) > 5
 
 
-def test_ranks_get_equal_shares_that_do_not_overlap(out, monkeypatch):
+@pytest.mark.parametrize("training", [True, False])
+def test_shares_of_any_size_have_equal_steps_and_lose_nothing_that_fits(training):
+    for examples, size, ranks in itertools.product(range(1, 40), range(1, 6), range(1, 5)):
+        shares = [Share(examples, size, rank, ranks, training) for rank in range(ranks)]
+        batches = [share.batch(i)[2] for share in shares for i in range(len(share))]
+        assert all(1 <= len(batch) <= size for batch in batches)
+        seen, fits = [position for batch in batches for position in batch], size > 1 and examples >= ranks
+        if fits or not training:
+            assert seen == list(range(examples))
+        if fits or training:
+            assert len(set(map(len, shares))) == 1
+            assert len(set(seen)) == len(seen) > examples - ranks
+
+
+def test_ranks_get_shares_that_do_not_overlap(out, monkeypatch):
     shares = [places(Windows(out, context=1, rank=rank, world_size=7)) for rank in range(7)]
-    assert len(set(map(len, shares))) == 1
-    assert len(set().union(*shares)) == 7 * len(shares[0]) > len(places(Windows(out, context=1))) - 7
+    whole = places(Windows(out, context=1))
+    assert [place for share in shares for place in share] == whole
     tested = [places(Windows(out, split="test", context=1, rank=rank, world_size=7)) for rank in range(7)]
     assert [place for share in tested for place in share] == places(Windows(out, split="test", context=1))
-    monkeypatch.setenv("RANK", "3")
     monkeypatch.setenv("WORLD_SIZE", "7")
+    assert places(Windows(out, context=1)) == whole
+    monkeypatch.setenv("RANK", "3")
     assert places(Windows(out, context=1)) == shares[3]
+    assert places(Windows(out, context=1, world_size=1)) == whole
 
 
 def test_mix_gives_each_rank_equal_parts_and_samples_anew(tmp_path):
@@ -198,6 +218,23 @@ def test_dataloader_workers_give_the_same_batches(out, method, workers):
     for batch, wanted in zip(loader, expected, strict=True):
         assert np.array_equal(batch.hcqt.numpy(), wanted.hcqt)
         assert np.array_equal(batch.labels.numpy(), wanted.labels)
+
+
+def test_looking_for_a_sampler_keeps_no_caller_alive(out):
+    """A loader that is left to the garbage collector cannot stop its workers."""
+    torch = pytest.importorskip("torch")
+
+    def caller():
+        loader = np.zeros(1)
+        torch.utils.data.DistributedSampler(reader, num_replicas=2, rank=0)
+        return weakref.ref(loader)
+
+    reader = Windows(out)
+    gc.disable()
+    try:
+        assert caller()() is None
+    finally:
+        gc.enable()
 
 
 def test_the_examples_in_the_manual_run(tmp_path, monkeypatch):
