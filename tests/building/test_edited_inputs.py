@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 from small_corpus import arrays, make_pair, ready_row, write_pairs
 
-from scoreaudio.building import build, labelling, ledger, unchanged
+from scoreaudio.building import build, ledger, track_annotations, unchanged
 
 
 @pytest.fixture(params=["new files", "old files"])
@@ -58,7 +58,7 @@ def test_an_edit_after_planning_that_is_later_undone(pairs, name, jobs):
 
 
 def test_an_edit_that_lasts_only_while_the_file_is_read(pairs, monkeypatch):
-    path, read = pairs.with_name("a.csv"), labelling.read_notes_and_masks
+    path, read = pairs.with_name("a.csv"), track_annotations.read_notes_and_masks
 
     def read_while_edited(file):
         if file != path:
@@ -67,18 +67,18 @@ def test_an_edit_that_lasts_only_while_the_file_is_read(pairs, monkeypatch):
             return read(file)
 
     with monkeypatch.context() as patch:
-        patch.setattr(labelling, "read_notes_and_masks", read_while_edited)
+        patch.setattr(track_annotations, "read_notes_and_masks", read_while_edited)
         summary = build(pairs, out=pairs.parent / "out", jobs=1)
     assert_only_a_failed_and_is_redone(summary, pairs, path)
 
 
 def test_an_edit_that_a_coarse_clock_does_not_show(tmp_path, monkeypatch):
     make_pair(tmp_path, "a", 0)
-    pairs, read = write_pairs(tmp_path / "pairs.csv", [ready_row("a")]), labelling.read_notes_and_masks
+    pairs, read = write_pairs(tmp_path / "pairs.csv", [ready_row("a")]), track_annotations.read_notes_and_masks
     stamp = ledger.input_stamp(tmp_path / "a.csv")
     monkeypatch.setattr(ledger, "_CLOCK_STEP_NS", 3600 * 10**9)
     monkeypatch.setattr(unchanged, "input_stamp", lambda path: stamp)
-    monkeypatch.setattr(labelling, "read_notes_and_masks", lambda path: edit(path) and read(path))
+    monkeypatch.setattr(track_annotations, "read_notes_and_masks", lambda path: edit(path) and read(path))
     assert "a.csv: changed during the build" in build(pairs, out=tmp_path / "out").rows[0].message
 
 

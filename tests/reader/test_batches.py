@@ -227,6 +227,7 @@ def test_looking_for_a_sampler_keeps_no_caller_alive(out):
     def caller():
         loader = np.zeros(1)
         torch.utils.data.DistributedSampler(reader, num_replicas=2, rank=0)
+        len(reader)
         return weakref.ref(loader)
 
     reader = Windows(out)
