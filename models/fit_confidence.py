@@ -28,10 +28,10 @@ RINGING_STEPS = 35
 Example = namedtuple("Example", "of_steps wanted weight of_notes step_of_note note_is_right")
 
 
-def roll(notes, steps, margin_s=0.0):
+def roll(notes, steps, margin_s=0.0, octave=128):
     change = np.zeros((steps + 1, 128), np.int16)
     for time_s, sign in (notes["start"] - margin_s, 1), (notes["end"] + margin_s, -1):
-        np.add.at(change, (np.rint(time_s / STEP_S).astype(int).clip(0, steps), notes["pitch"].clip(0, 127)), sign)
+        np.add.at(change, (np.rint(time_s / STEP_S).astype(int).clip(0, steps), notes["pitch"] % octave), sign)
     return change.cumsum(axis=0)[:steps] > 0
 
 
@@ -64,8 +64,11 @@ def example(take, listening, notes, covered):
     left_out = roll(played[~covered[step_of(played["start"] + 2 * NEAR_S, steps)]], steps).any(axis=1) & ~covered
     wrong, count = (labels & ~sounding).sum(axis=1), labels.sum(axis=1)
     lost = np.convolve(wrong - 0.6 * count, np.ones(9))[4:-4] > 0
+    if take.incomplete:  # where half the pitch classes have no label
+        had, wanted = (roll(rows, steps, octave=12).sum(axis=1) for rows in (notes, played))
+        foreign |= np.convolve(0.55 * wanted - had, np.ones(41))[20:-20] > 0
     match = ~(foreign | left_out | lost)
-    share_right = np.where(count, 1 - wrong / count.clip(1), match)
+    share_right = np.where(count > 0, 1 - wrong / count.clip(1), match) * ~foreign
     # What a real recording holds outside its notes is not known, and their times are only if they were measured.
     known = (take.kind == MADE_UP) | foreign | (np.convolve(sounding.any(axis=1), np.ones(RINGING_STEPS))[:steps] > 0)
     weight = np.c_[known, known * covered * (1 if take.timed else 0.3)]

@@ -48,7 +48,7 @@ class Pair:
         skipped = np.r_[False, np.diff(event[steps]) == 2]
         first[skipped] = np.searchsorted(route.events.of_note, event[steps][skipped] - 1)
         note = np.arange((last - first).sum()) + np.repeat(last - np.cumsum(last - first), last - first)
-        labels = make_notes(np.repeat((steps + 0.5) * STEP_S, last - first), 0, route.pitch[note])
+        labels = make_notes(np.repeat((steps + 0.5) * STEP_S, last - first), 0, route.notes["pitch"][note])
         misses_s = np.r_[nearest_s(labels, self.played), nearest_s(self.played, labels)]
         return np.interp(misses_s, [0.15, 0.5], [0, 1]).mean(), np.logaddexp(0, 1 - margin / 4)
 

@@ -28,7 +28,8 @@ import cases
 MADE_UP = "made up"
 PIECE_S = 45
 SAME_PIECE_LOG_ODDS = 60  # in 20 s
-FAULTS = {"none": 36, "inserted": 10, "replaced": 10, "around": 10, "cut": 5, "edition": 20, "lost bars": 4, "ends": 5}
+FAULTS = {"none": 30, "inserted": 8, "replaced": 8, "around": 8, "cut": 4, "edition": 20}
+FAULTS |= {"lost bars": 12, "ends": 4, "one voice": 6}
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Take:
     played: np.ndarray  # NOTE: the notes of the score that are played, when they are
     timed: bool  # their onsets were measured, and not taken from an earlier alignment
     foreign_s: tuple = ()  # spans that the score does not describe
+    incomplete: bool = False  # the score lacks much of what is `played`
 
     @property
     def duration_s(self):
@@ -55,7 +57,9 @@ def made_up_take(seed, fonts):
     if rng.random() < 0.1:  # a second room, and more noise
         samples = recorded(rng, samples, old=True)
     kept = rng.random(len(played)) > rng.choice([0, 0, 0.03, 0.2, 0.4]) * rng.random()
-    kept[0] = True
+    # What sounds nearly alone is neither.
+    begun, ended = (np.searchsorted(np.sort(played[edge][kept]), played["start"] + 0.05) for edge in ("start", "end"))
+    kept |= begun - ended < 2
     slips = rng.random(len(written)) < rng.choice([0, 0, 0.03]) * rng.random()
     written["pitch"] += slips * rng.choice([-2, -1, 1, 2], len(written))
     if rng.random() < 0.08:
@@ -155,7 +159,10 @@ def spoiled(rng, take, other):
     if fault in ("inserted", "replaced", "cut"):
         return spliced(take, first_s, first_s + length_s * (fault != "inserted"), () if fault == "cut" else foreign())
     played, notes = take.played, take.score.written_notes.copy()
+    if fault == "one voice":
+        return _one_voice(rng, take)
     measure = take.score.written_bars["measure"][notes["bar"]]
+    length_s *= rng.choice([1, 0.3])
     changed = np.unique(played["measure"][np.abs(played["start"] - first_s - length_s / 2) < length_s / 2])
     if fault == "ends":
         changed = np.unique(measure[measure > np.quantile(played["measure"], rng.uniform(0.4, 0.9))])
@@ -169,6 +176,18 @@ def spoiled(rng, take, other):
         notes["pitch"][within] = ladder.take(np.searchsorted(ladder, notes["pitch"][within]) + steps, mode="clip")
     score = replace(take.score, written_notes=notes if fault == "edition" else notes[~within])
     return replace(take, score=score, played=played[~lost], foreign_s=tuple(played[lost][["start", "end"]].tolist()))
+
+
+def _one_voice(rng, take):
+    """A score with one part, or with the top line alone."""
+    notes = take.score.written_notes
+    _, part = np.unique(notes[["part", "instrument"]], return_inverse=True)
+    if part.max() >= 2:
+        notes = notes[part == rng.choice(part)]
+    else:
+        below = (notes["start"][:, None] >= notes["start"] - 0.02) & (notes["start"][:, None] < notes["end"] - 0.02)
+        notes = notes[~(below & (notes["pitch"][:, None] < notes["pitch"])).any(axis=1)]
+    return replace(take, score=replace(take.score, written_notes=notes), incomplete=True)
 
 
 def nearest_s(notes, others):

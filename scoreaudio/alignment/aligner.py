@@ -1,14 +1,16 @@
-"""The aligner from end to end: listen, search coarsely, time finely, and judge."""
+"""The aligner from end to end: listen, search coarsely, mend the score, time finely, and judge."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from scoreaudio.alignment.anchors import Anchors, Timeline, fit_measures_by_movement
-from scoreaudio.alignment.coarse import Match, better_tuning_cents, find_match
+from scoreaudio.alignment.coarse import Match, find_match
 from scoreaudio.alignment.fine import Passage, bars_of_notes, time_segment
 from scoreaudio.alignment.listening import STEP_S, Listening, listen
+from scoreaudio.alignment.mending import mended
 from scoreaudio.alignment.result import Alignment, AlignSettings
+from scoreaudio.alignment.retuning import other_tunings
 from scoreaudio.alignment.route import Route, Segment, segments_of
 from scoreaudio.alignment.verdict import concluded
 from scoreaudio.alignment.viterbi import AWAY
@@ -20,6 +22,7 @@ from scoreaudio.tables.measures import Measures
 
 _GUIDE_BELOW_AGREEMENT = 0.98
 _UNKNOWN_SURENESS = 0.9  # synctoolbox gives none, so only the agreement with the audio counts
+_CLEARLY_BETTER = 1.01
 _SHORT_S = 15.0
 _MOVEMENT_EVENTS = 8  # fewer are a path that ran over into the next movement
 
@@ -33,23 +36,19 @@ def align_score(
 
 
 def follow(score: Score, listening: Listening, measures: Measures | None, settings: AlignSettings) -> Alignment:
-    movements, repairs = len(score.movements), measures.repairs if measures else ()
+    movements = len(score.movements)
     route = Route(score, settings.repeats if movements == 1 else "auto")
-    match = find_match(listening, route, settings.transposition)
-    if settings.tuning_cents is None:
-        cents = better_tuning_cents(listening, route, match, settings.transposition is not None)
-        if cents is not None:
-            listening = listen(listening.recording, cents)
-            match = find_match(listening, route, settings.transposition)
+    listening, match, repairs = _in_best_tuning(listening, route, settings)
     if match.log_odds <= 0:
         raise _refusal(score, listening.recording, settings.transposition)
 
+    score, mends = mended(listening, route, match, key_given=settings.transposition is not None)
     played = _movements_played(route, match)
     if len(played) < movements:
         numbers = ", ".join(str(movement + 1) for movement in played)
-        repairs = (f"Of the score's {movements} movements, the recording has only no. {numbers}.", *repairs)
-    if movements > 1 and (len(played) < movements or settings.repeats != "auto"):
-        # From here on all is as for a file of these movements alone: its bar count and its list of repeats.
+        repairs.append(f"Of the score's {movements} movements, the recording has only no. {numbers}.")
+    if mends or len(played) < movements or (movements > 1 and settings.repeats != "auto"):
+        # From here on all is as for a file of what is played alone: its bar count and its list of repeats.
         route = Route(score.only(played), settings.repeats)
         match = find_match(listening, route, match.transposition)
 
@@ -58,7 +57,18 @@ def follow(score: Score, listening: Listening, measures: Measures | None, settin
     except AlignmentError:
         _labelled(listening, route, match, None, settings)  # a wrong recording is the likelier cause
         raise
-    return replace(_labelled(listening, route, match, anchors, settings), repairs=repairs)
+    alignment = _labelled(listening, route, match, anchors, settings)
+    return replace(alignment, repairs=(*repairs, *mends, *(measures.repairs if measures else ())))
+
+
+def _in_best_tuning(listening: Listening, route: Route, settings: AlignSettings) -> tuple[Listening, Match, list[str]]:
+    match, repairs = find_match(listening, route, settings.transposition), []
+    for cents, drift_cents in other_tunings(listening, match, settings):
+        other = listen(listening.recording, cents, drift_cents)
+        if (found := find_match(other, route, settings.transposition)).log_odds > _CLEARLY_BETTER * match.log_odds:
+            said = f"The pitch drifts by about {drift_cents:+.0f} cents; the tuning is that of the middle."
+            listening, match, repairs = other, found, [said] if drift_cents else []
+    return listening, match, repairs
 
 
 def _anchored(listening: Listening, route: Route, match: Match, measures: Measures) -> tuple[Anchors, Match]:

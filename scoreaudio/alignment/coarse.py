@@ -4,14 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from scoreaudio.alignment.comparison import SHIFTS, support
 from scoreaudio.alignment.evidence import Chroma, heard_chroma
-from scoreaudio.alignment.listening import STEP_FRAMES, Listening
+from scoreaudio.alignment.listening import Listening
 from scoreaudio.alignment.route import Route
 from scoreaudio.alignment.search import Path, search
 from scoreaudio.alignment.viterbi import AWAY
-from scoreaudio.timebase import HOP_SAMPLES
-from scoreaudio.transcription.network import CHANCE, Heard, detector_rows
-from scoreaudio.tuning import estimate_tuning_cents
 
 _SHIFTS = range(-6, 6)
 OTHER_KEY_PRICE = 5.0  # one recording in fifteen is in one of eleven other keys
@@ -23,8 +21,6 @@ _CLEAR_LEAD = 25.0
 _NEAR_EVENTS = 8
 _CHORD_STEPS = 100  # less music than this may be a last chord
 _NEAR_OCTAVE_MARGIN = 1.15
-_RETUNE_CENTS = 12.0
-_WRAP_CENTS = 30.0
 
 
 @dataclass(frozen=True)
@@ -39,7 +35,7 @@ def find_match(listening: Listening, route: Route, transposition: int | None, gu
     heard = heard_chroma(listening)
     if transposition is None:
         match = _in_best_key(heard, route)
-        match = replace(match, transposition=_in_best_octave(listening.heard, route, match))
+        match = replace(match, transposition=_in_best_octave(listening, route, match))
     else:
         path = search(heard.transposed(-transposition), route.chain, guide)
         match = Match(transposition, path, path.gain)
@@ -93,34 +89,8 @@ def _in_best_key(heard: Chroma, route: Route) -> Match:
     return max(tried.values(), key=lambda match: match.log_odds)
 
 
-def _in_best_octave(heard: Heard, route: Route, match: Match) -> int:
-    event, shift = match.path.event, match.transposition
-    steps = np.flatnonzero((np.diff(event, prepend=AWAY) != 0) & (event != AWAY))
-    frame_of_event = np.full(len(route.events), -1)
-    frame_of_event[event[steps]] = np.minimum((steps + 1) * STEP_FRAMES, heard.frames - 1)
-    frame = frame_of_event[route.events.of_note]
-    frame, pitch = frame[frame >= 0], route.pitch[frame >= 0]
-
-    def support(option: int) -> float:
-        total = CHANCE[heard.sound[frame, detector_rows(pitch + option)].view(np.uint8)].sum()
-        return float(total) * (_NEAR_OCTAVE_MARGIN if abs(option) <= 7 else 1)
-
-    return max((shift, shift + 12, shift - 12), key=support)
-
-
-def better_tuning_cents(listening: Listening, route: Route, match: Match, key_given: bool) -> float | None:
-    """Another tuning to listen with, if the first estimate was misled."""
-    cents = listening.tuning_cents
-    if key_given and abs(cents) > _WRAP_CENTS:
-        # Near a quarter tone the estimate may have chosen the other semitone than the given transposition.
-        side = int(np.sign(cents))
-        if find_match(listening, route, match.transposition - side).log_odds > match.log_odds:
-            return -50.0 * side
-    on, musical = np.flatnonzero(match.path.event != AWAY), listening.musical
-    if len(on) and musical[on[0] : on[-1]].sum() < 0.8 * musical.sum():
-        # The music before or after the piece may be tuned otherwise.
-        first, last = on[[0, -1]] * STEP_FRAMES * HOP_SAMPLES
-        own_cents = estimate_tuning_cents(listening.recording, range(first, last + 1))
-        if abs(own_cents - cents) > _RETUNE_CENTS:
-            return own_cents
-    return None
+def _in_best_octave(listening: Listening, route: Route, match: Match) -> int:
+    notes = route.rough_notes(match.path, match.transposition)[0]
+    (heard,), options = support(listening, notes, np.zeros(len(notes), np.int64)).anywhere, match.transposition + SHIFTS
+    merit = (heard + 1e-6) * np.isin(SHIFTS, (-12, 0, 12)) * np.where(np.abs(options) <= 7, _NEAR_OCTAVE_MARGIN, 1)
+    return int(options[merit.argmax()])

@@ -47,16 +47,19 @@ def agreement(listening: Listening, notes: np.ndarray, covered: np.ndarray) -> t
     first, last = (
         np.rint(notes[edge] / FRAME_S).astype(np.int64).clip(0, heard.frames - 1) for edge in ("start", "end")
     )
-    support, sounding = np.zeros((len(notes), 5), np.float32), np.zeros((2, steps), np.float32)
-    held, begun, ringing = labelled = np.zeros((3, steps, 12), np.float32)
+    support, labelled = np.zeros((len(notes), 5), np.float32), np.zeros((4, steps, 12), np.float32)
     bytes_heard = heard.onset.view(np.uint8), heard.sound.view(np.uint8)
-    _compare(*bytes_heard, CHANCE, first, last, detector_rows(notes["pitch"]), support, labelled, sounding)
+    _compare(*bytes_heard, CHANCE, first, last, detector_rows(notes["pitch"]), support, labelled)
+    held, begun, ringing, held_heard = labelled
 
-    step, sureness = first // STEP_FRAMES, notes["confidence"]
+    # Of the notes that begin in one step and pitch class the clearest speaks for all, as a tutti hides its doublings.
+    timed = np.flatnonzero((sureness := notes["confidence"]) > 0)  # the strokes of a tremolo are not
+    cells, cell = np.unique(first[timed] // STEP_FRAMES * 12 + notes["pitch"][timed] % 12, return_inverse=True)
+    clearest = np.zeros((len(cells), 3), np.float32)
+    np.maximum.at(clearest, cell, np.c_[support[timed, :2], sureness[timed]])
+    (onset, sounding, sure), count = clearest.T, np.bincount(cells // 12, minlength=steps)
+    of_onsets = np.sqrt(onset), onset < 0.02, np.sqrt(sounding), sounding < 0.1, sure
     sound, struck = np.minimum(listening.sound, 1), np.minimum(listening.onset, 1) ** 2
-    timed = sureness > 0  # the strokes of a tremolo are not
-    count = np.bincount(step, timed, steps)
-    of_onsets = np.sqrt(support[:, 0]), support[:, 0] < 0.02, np.sqrt(support[:, 1]), support[:, 1] < 0.1, sureness
     chroma, label_chroma = centred(sound, 0.25), centred(held, 0.05)
     # Pairs of what agrees, and how much could have.
     agreeing = np.array(
@@ -67,8 +70,9 @@ def agreement(listening: Listening, notes: np.ndarray, covered: np.ndarray) -> t
             ),
             (np.vecdot(struck, begun), struck.sum(axis=1)),
             (np.vecdot(sound**2, ringing), np.vecdot(sound, sound)),
-            sounding / np.sqrt(np.maximum(sounding[1], 1)),
-            *(np.array([np.bincount(step, timed * part, steps), count]) / np.sqrt(count.clip(1)) for part in of_onsets),
+            np.array([held_heard, held]).sum(axis=2) / np.sqrt(held.sum(axis=1).clip(1)),
+            (np.vecdot(sound**2, held), np.vecdot(sound, sound)),
+            *(np.array([np.bincount(cells // 12, part, steps), count]) / np.sqrt(count.clip(1)) for part in of_onsets),
         ],
         np.float32,
     )
@@ -79,7 +83,14 @@ def agreement(listening: Listening, notes: np.ndarray, covered: np.ndarray) -> t
     surplus = agreeing[:, 0] - typical[:, None] * agreeing[:, 1]
     level = np.log10(listening.power / listening.power[covered].mean())
     levels = level.clip(-5), (level - np.quantile(level, 0.02)).clip(0, 2), np.log10(listening.fading).clip(-4)
-    rows = [*surplus, *agreeing[:5, 1], *levels, listening.silent, covered, *np.repeat(typical[:, None], steps, axis=1)]
+    rows = [
+        *surplus,
+        *agreeing[[0, 1, 2, 3, 5], 1],
+        *levels,
+        listening.silent,
+        covered,
+        *np.repeat(typical[:, None], steps, axis=1),
+    ]
 
     neighbours = np.add.outer(np.arange(len(notes)), [-3, 3]).clip(0, len(notes) - 1)
     apart_s = np.abs(notes["start"][:, None] - notes["start"][neighbours])
@@ -108,11 +119,10 @@ def _compare(
     rows: np.ndarray,
     support: np.ndarray,
     labelled: np.ndarray,
-    sounding: np.ndarray,
 ) -> None:
     """What is heard of each note: its onset, its sound, its sound just before, and rival onsets before and after.
 
-    Also fills, by step, the labels' held, beginning and ringing pitch classes, and how much of their sound is heard.
+    Also fills, by step, the labels' held, beginning and ringing pitch classes, and how clearly the held ones are heard.
     """
     for note in range(len(rows)):
         row, begin = rows[note], first[note]
@@ -130,6 +140,5 @@ def _compare(
         for frame in range(begin, last[note]):
             step = frame // STEP_FRAMES
             labelled[0, step, row % 12] = min(labelled[0, step, row % 12] + np.float32(1 / STEP_FRAMES), np.float32(1))
-            sounding[0, step] += chance[sound[frame, row]] / STEP_FRAMES
-            sounding[1, step] += np.float32(1 / STEP_FRAMES)
+            labelled[3, step, row % 12] = max(labelled[3, step, row % 12], chance[sound[frame, row]])
         labelled[2, max(begin // STEP_FRAMES - 1, 0) : last[note] // STEP_FRAMES + _RINGING_STEPS, row % 12] = 1

@@ -42,9 +42,9 @@ class Listening:
         return self.sound.max(axis=1) >= 2 * _AUDIBLE
 
 
-def listen(recording: Recording, tuning_cents: float | None = None) -> Listening:
+def listen(recording: Recording, tuning_cents: float | None = None, drift_cents: float = 0.0) -> Listening:
     tuning_cents = estimate_tuning_cents(recording) if tuning_cents is None else tuning_cents
-    return in_steps(recording, tuning_cents, hear(recording, tuning_cents))
+    return in_steps(recording, tuning_cents, hear(recording, tuning_cents, drift_cents))
 
 
 def in_steps(recording: Recording, tuning_cents: float, heard: Heard) -> Listening:

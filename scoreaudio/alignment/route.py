@@ -7,7 +7,7 @@ import numpy as np
 from scoreaudio.alignment.anchors import usual_orders
 from scoreaudio.alignment.events import events_of
 from scoreaudio.alignment.evidence import written_chroma
-from scoreaudio.alignment.listening import STEP_FRAMES
+from scoreaudio.alignment.listening import STEP_FRAMES, STEP_S
 from scoreaudio.alignment.search import Chain, Path
 from scoreaudio.score import GRACE, ORNAMENT, PlayedScore, Score
 from scoreaudio.transcription.filter_bank import FRAME_S
@@ -22,7 +22,7 @@ def note_weights(played: PlayedScore) -> np.ndarray:
 
 
 def _sustained(played: PlayedScore) -> tuple[np.ndarray, np.ndarray]:
-    """The notes and their weights, with each trill or tremolo as held notes: nobody counts the strokes."""
+    """The notes and their rows, with each trill or tremolo as held notes: nobody counts the strokes."""
     order = np.argsort(played.notes["pitch"], kind="stable")
     notes = played.notes[order]
     apart_s, length_s = np.diff(notes["start"]), (notes["end"] - notes["start"])[:-1]
@@ -31,7 +31,7 @@ def _sustained(played: PlayedScore) -> tuple[np.ndarray, np.ndarray]:
     firsts = np.flatnonzero(np.r_[True, ~again | (np.diff(notes["pitch"]) > 0)])
     notes["end"][firsts] = np.maximum.reduceat(notes["end"], firsts)
     firsts = firsts[np.argsort(order[firsts])]
-    return notes[firsts], note_weights(played)[order[firsts]]
+    return notes[firsts], order[firsts]
 
 
 @dataclass(frozen=True)
@@ -63,12 +63,13 @@ class Route:
         self.order = np.array(score.bar_order(repeats) if self.fixed else score.route)
         self.shortcuts = np.array(() if self.fixed else score.shortcuts, np.int64).reshape(-1, 2)
         self.played = score.play(self.order)
-        (notes, weight), bars = _sustained(self.played), self.played.bars
-        self.pitch, self.bar_length_s = notes["pitch"], bars["end"] - bars["start"]
+        (notes, rows), bars = _sustained(self.played), self.played.bars
+        self.notes, self.written_rows = notes, self.played.written_rows[rows]
+        self.bar_length_s = bars["end"] - bars["start"]
         self.events = events_of(notes["start"], notes["end"], _TOGETHER_S)
         self.bar_of_event = np.searchsorted(bars["start"], self.events.time_s[:-1] + 1e-6).clip(1) - 1
         self.movement_of_event = score.written_bars["movement"][self.order[self.bar_of_event]]
-        self.chain = self._chain(weight)
+        self.chain = self._chain(note_weights(self.played)[rows])
         released_s = np.zeros(len(self.events))
         np.maximum.at(released_s, self.events.of_note, notes["end"])
         # Where each event is over: at the next one, or earlier if a rest follows.
@@ -82,7 +83,7 @@ class Route:
         closes[sources[border[targets] & (sources >= 0)]] = True
         pairs = np.c_[sources, targets][(sources >= 0) & (sources + 1 < targets) & (targets < len(self.events))]
         return Chain(
-            written_chroma(self.events, self.pitch, weight),
+            written_chroma(self.events, self.notes["pitch"], weight),
             length_s=np.diff(self.events.time_s),
             opens_bar=np.diff(self.bar_of_event, prepend=-1) > 0,
             opens_movement=border[:-1],
@@ -90,6 +91,18 @@ class Route:
             shortcuts=pairs[np.argsort(pairs[:, 1], kind="stable")],
             may_go_back=not self.fixed,
         )
+
+    def rough_notes(self, path: Path, transposition: int) -> tuple[np.ndarray, np.ndarray]:
+        """The notes at whose events a path arrives, in the recording's seconds and key, and their rows in `notes`."""
+        parts, rows = [], []
+        for steps in path.runs():
+            event, first = np.unique(path.event[steps], return_index=True)
+            rows.append(np.flatnonzero(np.isin(self.events.of_note, event)))
+            parts.append(notes := self.notes[rows[-1]])
+            warp = self.events.time_s[np.r_[event, event[-1] + 1]], np.r_[steps[first], steps[-1] + 1] * STEP_S
+            notes["start"], notes["end"] = np.interp(notes["start"], *warp), np.interp(notes["end"], *warp)
+            notes["pitch"] += transposition
+        return np.concatenate(parts), np.concatenate(rows)
 
     def orders(self, segments: list[Segment]) -> list[np.ndarray]:
         """Orders of places that a measure file may count through. The first is the one heard, with gaps filled."""

@@ -102,7 +102,8 @@ def _last_chord_frames(listening: Listening, chord: np.ndarray, first_frame: flo
     first = max(int(first_frame // STEP_FRAMES), 0)
     steps, classes = slice(first + 3, first + _LAST_CHORD_STEPS), np.bincount(np.arange(PITCHES) % 12, chord)
     fit = centred(listening.sound[steps], 0.25) @ centred(classes[None].clip(0, 1), 0.05)[0]
-    heard = np.cumsum(np.r_[0, 0, 0, fit - _LAST_CHORD_FIT - 4 * listening.onset[steps].max(axis=1) ** 2]).argmax()
+    gain = fit - _LAST_CHORD_FIT - 4 * listening.onset[steps].max(axis=1) ** 2
+    heard = int(np.cumsum(np.r_[0, 0, 0, gain]).argmax())
     power = listening.power[first:][: 1 + max(heard, int(expected / STEP_FRAMES))]
     level_db = 10 * np.log10((power - listening.noise).clip(1e-9))
     released = (level_db + _RELEASE_DB_PER_S * STEP_S * np.arange(len(level_db))).argmax()

@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -61,6 +61,7 @@ class PlayedScore:
     notes: np.ndarray  # NOTE, sorted by start
     flags: np.ndarray  # GRACE and ORNAMENT bits, per note
     bars: np.ndarray  # BAR, back to back
+    written_rows: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # of each note, in its `Score`
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,20 +168,23 @@ class Score:
 
         counts = np.diff(self._first_notes)[order]
         place = np.repeat(np.arange(len(order)), counts)
-        notes = self.written_notes[np.arange(len(place)) + (self._first_notes[order + 1] - np.cumsum(counts))[place]]
+        rows = np.arange(len(place)) + (self._first_notes[order + 1] - np.cumsum(counts))[place]
+        notes = self.written_notes[rows]
         notes["bar"] = place
         if notes["silent_passes"].any():
             heard = (notes["silent_passes"] >> np.minimum(bars["repeat_pass"][place] - 1, 63)) & 1 == 0
-            notes, place = notes[heard], place[heard]
+            notes, place, rows = notes[heard], place[heard], rows[heard]
         notes["end"] = np.minimum(notes["end"], run_end_s[run[place]]) + shift_s[place]
         notes["start"] += shift_s[place]
         _make_room_for_opening_graces(notes)
-        notes = join_ties(notes, run)
+        struck = join_ties(notes, run)
+        notes, rows = notes[struck], rows[struck]
 
         # Rounding makes onsets that were reached by different sums compare equal.
         notes["start"], notes["end"] = np.maximum(notes["start"].round(9), 0), notes["end"].round(9)
         bars["start"], bars["end"] = bars["start"].round(9), bars["end"].round(9)
-        notes = notes[np.lexsort((notes["pitch"], notes["start"]))]
+        in_time = np.lexsort((notes["pitch"], notes["start"]))
+        notes = notes[in_time]
         played = make_notes(
             notes["start"],
             np.where(notes["end"] > notes["start"], notes["end"], notes["start"] + SHORTEST_NOTE_S),
@@ -190,7 +194,7 @@ class Score:
             measure=bars["measure"][notes["bar"]],
             repeat_pass=bars["repeat_pass"][notes["bar"]],
         )
-        return PlayedScore(played, notes["flags"].copy(), bars)
+        return PlayedScore(played, notes["flags"].copy(), bars, rows[in_time])
 
     @cached_property
     def _first_notes(self) -> np.ndarray:

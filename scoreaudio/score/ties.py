@@ -8,14 +8,12 @@ _TOUCHING_S = 2e-3  # exporters round tuplets to their time grid
 
 
 def join_ties(notes: np.ndarray, run_of_bar: np.ndarray) -> np.ndarray:
-    """`notes` (WRITTEN_NOTE, with played bars and times) with each tied chain made into its first note.
+    """Which `notes` (WRITTEN_NOTE, with played bars and times) are struck. Each now ends with its chain of ties.
 
     A tie may change voice and staff within its part. It may also bridge a gap, as where an arpeggio is tied into
     a chord, but only as far as the next bar and not over a jump. A tie's end that nothing leads to is struck.
     """
     tied = np.flatnonzero(notes["tie_start"] | notes["tie_stop"])
-    if not len(tied):
-        return notes
     tied = tied[np.argsort(notes["start"][tied], kind="stable")]
     run = run_of_bar.tolist()
     struck = np.ones(len(notes), bool)
@@ -38,4 +36,4 @@ def join_ties(notes: np.ndarray, run_of_bar: np.ndarray) -> np.ndarray:
         if tie_start:
             waiting.append((first, voice, bar, end_s))
             del waiting[:-16]  # older ones were never closed
-    return notes[struck]
+    return struck

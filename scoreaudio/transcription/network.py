@@ -53,7 +53,8 @@ def detector_rows(pitch: np.ndarray) -> np.ndarray:
     return np.where(row < 0, row % 12, np.where(row < PITCHES, row, PITCHES - 12 + (row - PITCHES) % 12))
 
 
-def hear(recording: Recording, tuning_cents: float) -> Heard:
+def hear(recording: Recording, tuning_cents: float, drift_cents: float = 0.0) -> Heard:
+    """The tuning is that of the recording's middle, and changes by `drift_cents` from its start to its end."""
     power = filter_bank.frame_powers(recording)
     levels = filter_bank.reference_levels(power)
     ring = np.zeros((len(TAPS) + 1, _RING_FRAMES, _RING_ROWS, WIDTH), np.int16)
@@ -63,9 +64,11 @@ def hear(recording: Recording, tuning_cents: float) -> Heard:
     # The output lags the input by the network's reach, and as many frames before the first fill the ring.
     frames = len(power) + 2 * REACH_FRAMES
     logits = np.empty((2, frames + filter_bank.STRIDE_FRAMES, PITCHES), np.int8)
-    for first in range(0, frames, _STRIDES_AT_ONCE * filter_bank.STRIDE_FRAMES):
-        strides = min(_STRIDES_AT_ONCE, -((first - frames) // filter_bank.STRIDE_FRAMES))
-        features = filter_bank.log_magnitudes(recording, tuning_cents, levels, first - REACH_FRAMES, strides)
+    at_once = 1 if drift_cents else _STRIDES_AT_ONCE
+    for first in range(0, frames, at_once * filter_bank.STRIDE_FRAMES):
+        strides = min(at_once, -((first - frames) // filter_bank.STRIDE_FRAMES))
+        cents = tuning_cents + round(drift_cents * ((first + filter_bank.STRIDE_FRAMES / 2) / frames - 0.5))
+        features = filter_bank.log_magnitudes(recording, cents, levels, first - REACH_FRAMES, strides)
         _run(features, first, ring.ravel(), ring.ravel().view(np.int32), *_network(), logits)
     onset, sound = logits[:, 2 * REACH_FRAMES : frames]
     return Heard(onset, sound, power)

@@ -43,6 +43,7 @@ def in_bars(
     notes["beat"] = 1 + (quarters[0] - downbeats[bar]) / beat_quarters[bar]
     fitted = {key: fit_text(text, NOTE["instrument"]) for key, text in instruments.items()}
     notes["instrument"] = [fitted[key] for key in strokes[["track", "channel"]].tolist()]
+    notes["part"] = np.unique(strokes[["track", "channel"]], return_inverse=True)[1]
     return Score(name, notes, bars, tuple(range(len(bars))))
 
 
