@@ -19,6 +19,7 @@ from scoreaudio.audio import Recording
 from scoreaudio.errors import AlignmentError
 from scoreaudio.score import Score, ScoreSource, read_score
 from scoreaudio.tables.measures import Measures
+from scoreaudio.tuning import tuning_under_notes_cents
 
 _GUIDE_BELOW_AGREEMENT = 0.98
 _UNKNOWN_SURENESS = 0.9  # synctoolbox gives none, so only the agreement with the audio counts
@@ -38,19 +39,19 @@ def align_score(
 def follow(score: Score, listening: Listening, measures: Measures | None, settings: AlignSettings) -> Alignment:
     movements = len(score.movements)
     route = Route(score, settings.repeats if movements == 1 else "auto")
-    listening, match, repairs = _in_best_tuning(listening, route, settings)
+    listening, match, drift_cents = _in_best_tuning(listening, route, settings)
     if match.log_odds <= 0:
         raise _refusal(score, listening.recording, settings.transposition)
 
-    score, mends = mended(listening, route, match, key_given=settings.transposition is not None)
+    score, repairs = mended(listening, route, match, key_given=settings.transposition is not None)
     played = _movements_played(route, match)
-    if len(played) < movements:
-        numbers = ", ".join(str(movement + 1) for movement in played)
-        repairs.append(f"Of the score's {movements} movements, the recording has only no. {numbers}.")
-    if mends or len(played) < movements or (movements > 1 and settings.repeats != "auto"):
+    if repairs or len(played) < movements or (movements > 1 and settings.repeats != "auto"):
         # From here on all is as for a file of what is played alone: its bar count and its list of repeats.
         route = Route(score.only(played), settings.repeats)
         match = find_match(listening, route, match.transposition)
+    if len(played) < movements:
+        numbers = ", ".join(str(movement + 1) for movement in played)
+        repairs.insert(0, f"Of the score's {movements} movements, the recording has only no. {numbers}.")
 
     try:
         anchors, match = _anchored(listening, route, match, measures) if measures else (None, match)
@@ -58,17 +59,24 @@ def follow(score: Score, listening: Listening, measures: Measures | None, settin
         _labelled(listening, route, match, None, settings)  # a wrong recording is the likelier cause
         raise
     alignment = _labelled(listening, route, match, anchors, settings)
-    return replace(alignment, repairs=(*repairs, *mends, *(measures.repairs if measures else ())))
+    if drift_cents:
+        repairs.append(f"The pitch drifts by about {drift_cents:+.0f} cents; the tuning is that of the middle.")
+    elif settings.tuning_cents is None and len(alignment.masked):
+        # Other music beside the piece may have pulled the first estimate. Past half a semitone, the key would change.
+        own_cents = tuning_under_notes_cents(listening.recording, alignment.notes)
+        if abs(own_cents - alignment.tuning_cents) < 50:
+            alignment = replace(alignment, tuning_cents=own_cents)
+    return replace(alignment, repairs=(*repairs, *(measures.repairs if measures else ())))
 
 
-def _in_best_tuning(listening: Listening, route: Route, settings: AlignSettings) -> tuple[Listening, Match, list[str]]:
-    match, repairs = find_match(listening, route, settings.transposition), []
-    for cents, drift_cents in other_tunings(listening, match, settings):
+def _in_best_tuning(listening: Listening, route: Route, settings: AlignSettings) -> tuple[Listening, Match, float]:
+    """The recording as it matches best, and the cents by which its pitch drifts."""
+    best = listening, find_match(listening, route, settings.transposition), 0.0
+    for cents, drift_cents in other_tunings(listening, best[1], settings):
         other = listen(listening.recording, cents, drift_cents)
-        if (found := find_match(other, route, settings.transposition)).log_odds > _CLEARLY_BETTER * match.log_odds:
-            said = f"The pitch drifts by about {drift_cents:+.0f} cents; the tuning is that of the middle."
-            listening, match, repairs = other, found, [said] if drift_cents else []
-    return listening, match, repairs
+        if (match := find_match(other, route, settings.transposition)).log_odds > _CLEARLY_BETTER * best[1].log_odds:
+            best = other, match, drift_cents
+    return best
 
 
 def _anchored(listening: Listening, route: Route, match: Match, measures: Measures) -> tuple[Anchors, Match]:

@@ -16,6 +16,7 @@ from scoreaudio.alignment.verdict import masks_of, with_confidence
 from scoreaudio.audio import Recording
 from scoreaudio.errors import AlignmentError
 from scoreaudio.records import SPAN
+from scoreaudio.tuning import tuning_under_notes_cents
 
 OUT_OF_TIME = "the notes are early or late"
 
@@ -39,7 +40,7 @@ class Findings:
 
 def listen_for(notes: np.ndarray, recording: Recording, tuning_cents: float | None) -> Listening:
     """Near a quarter tone, and unless the tuning is given, the notes decide which semitone is meant."""
-    listening = listen(recording, tuning_cents)
+    listening = listen(recording, tuning_under_notes_cents(recording, notes) if tuning_cents is None else tuning_cents)
     side = int(np.sign(listening.tuning_cents))
     in_doubt = tuning_cents is None and abs(listening.tuning_cents) > _QUARTER_TONE_CENTS
     return listen(recording, -50.0 * side) if in_doubt and best_shift(listening, notes) == -side else listening

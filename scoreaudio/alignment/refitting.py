@@ -12,6 +12,7 @@ from scoreaudio.errors import AlignmentError
 from scoreaudio.records import BAR, SHORTEST_NOTE_S
 from scoreaudio.score import PlayedScore
 from scoreaudio.transcription.filter_bank import FRAME_S
+from scoreaudio.tuning import tuning_under_notes_cents
 
 _SURE = 0.7
 _CHORD_S = 0.1
@@ -19,7 +20,7 @@ _CHORD_S = 0.1
 
 def refine_notes(notes: np.ndarray, recording: Recording) -> Alignment:
     """Move `NOTE` rows that are right to about a second to where they are heard, and judge them."""
-    listening = listen(recording)
+    listening = listen(recording, tuning_under_notes_cents(recording, notes))
     notes = np.sort(notes[notes["start"] < recording.duration_s], order=["start", "pitch"])
     if len(notes) and (alignment := concluded(listening, [retimed(listening, notes, notes["start"])], 0, np.inf)):
         return alignment

@@ -68,9 +68,9 @@ def test_an_excerpt_moves_and_clips_the_annotations(played, tmp_path):
     assert (shard.duration_s, shard.audio_start_s, shard.has_features) == (4, 4, False)
 
 
-def test_music_that_the_notes_do_not_cover_is_masked(played, tmp_path):
+def test_music_that_the_notes_do_not_cover_is_masked_even_unchecked(played, tmp_path):
     write_notes(played[(played["start"] > 6) & (played["end"] < 9)], tmp_path / "a.csv")
-    shard_of(tmp_path, ready_row("a"), features=False)
+    shard_of(tmp_path, ready_row("a"), features=False, check=False)
     with h5py.File(tmp_path / "out/a.h5") as file:
         valid_s = np.flatnonzero(file["valid"]) * 384 / RATE_HZ
     assert 6 < valid_s[0] < 6.4 < 8.6 < valid_s[-1] < 9

@@ -37,6 +37,8 @@ def test_nothing_outside_start_and_end_decides_the_tuning(tuning_of, role):
 
 
 @pytest.mark.parametrize("spare_s", [5, 15])
-@pytest.mark.parametrize(("role", "options"), [("notes", {"check": False})])
+@pytest.mark.parametrize(
+    ("role", "options"), [("score", {}), ("notes", {}), ("notes", {"check": False}), ("notes", {"labels": "aligned"})]
+)
 def test_within_them_only_the_labelled_music_does(tuning_of, role, options, spare_s):
     assert tuning_of(role, spare_s, **options) == pytest.approx(CENTS, abs=2)
