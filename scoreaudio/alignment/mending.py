@@ -19,6 +19,7 @@ _OTHER_MODE_SHARE = 0.05  # of the notes
 # The same for each of `SHIFTS` that is an octave. More is asked above, where a part's overtones are.
 _OCTAVE_OFF = np.array([{-12: 1.6, 12: 3.0, -24: 2.5, 24: 4.0}.get(shift, np.inf) for shift in SHIFTS.tolist()])
 _BELOW = SHIFTS.tolist().index(-12)
+_ALONE_SHARE = 0.2  # a part that has fewer notes to itself is doubled by others, and too little is known of it
 _LOWEST_KEY = 21  # the piano's
 _REGISTER_GAP = 12  # semitones between a part's notes and its key switches
 _POLYPHONY = 4.5, 7  # notes at once, in clear music and in crowded music, for which the next two are given
@@ -84,7 +85,7 @@ def _mended_parts(
         if elsewhere.max() > heard:
             written["pitch"][own] += (shift := SHIFTS[elsewhere.argmax()])
             repairs.append(f"{said} are labelled {shift:+d} semitones away, where they sound.")
-        elif faint < 1:
+        elif faint < 1 and counts[one, 0] > _ALONE_SHARE * np.count_nonzero(register[rows] == one):
             kept[own] = False
             repairs.append(f"{said} are not heard in the recording, and are left out.")
     return written[kept], repairs

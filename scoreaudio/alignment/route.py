@@ -12,7 +12,7 @@ from scoreaudio.alignment.search import Chain, Path
 from scoreaudio.score import GRACE, ORNAMENT, PlayedScore, Score
 from scoreaudio.transcription.filter_bank import FRAME_S
 
-_TOGETHER_S = 0.025
+_TOGETHER_S = 0.04  # quicker notes, such as graces, cannot each have a step
 _STROKE_S = 0.11
 
 

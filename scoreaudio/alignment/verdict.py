@@ -21,9 +21,8 @@ _MISMATCH = 0.55  # ...and reaches as far as it stays below this one
 _SHORTEST_S = 0.4
 CHANCE_MATCH = 0.4  # a passage that matches less on the whole is other music, which merely resembles it
 
-# The search's log odds that a pair needs if its labels explain all the music, and how many more if they explain none.
-_LEAST_LOG_ODDS = 2.0
-_UNEXPLAINED_LOG_ODDS = 60.0
+# The search's log odds that a pair needs, by the share of the music that its labels leave unexplained.
+_UNEXPLAINED, _NEEDED_LOG_ODDS = (0, 0.05, 0.2, 1), (2, 5, 22, 60)
 
 
 def gathered(listening: Listening, passages: list[Passage]) -> tuple[np.ndarray, np.ndarray]:
@@ -59,7 +58,7 @@ def concluded(listening: Listening, passages: list[Passage], transposition: int,
     masked, valid = masks_of(match, covered, listening.recording.duration_s)
     share_right = confidence.share_right * valid
     unexplained = 1 - share_right[covered | (~valid & listening.musical)].mean()
-    if log_odds < _LEAST_LOG_ODDS + _UNEXPLAINED_LOG_ODDS * unexplained:
+    if log_odds < np.interp(unexplained, _UNEXPLAINED, _NEEDED_LOG_ODDS):
         return None
     trust = round(float(share_right[covered | ~valid].mean()), 4)
     bars = _bars(played, notes, match, listening.recording.duration_s)
