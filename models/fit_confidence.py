@@ -2,11 +2,10 @@
 
 from collections import namedtuple
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import torch
-from provenance import PACKAGE, UNHEARD_FONT, UNHEARD_SEED, average_precision, parser_for, write_record
+from provenance import PACKAGE, UNHEARD_FONT, UNHEARD_SEED, average_precision, parser_for_fit, write_record
 from takes import MADE_UP, excerpt, made_up_take, most_alike, nearest_s, others_than, real_takes, spoiled
 from torch.nn import functional
 
@@ -144,9 +143,7 @@ def quality(rng):
 
 
 def main():
-    parser = parser_for(__doc__)
-    parser.add_argument("--cases", type=Path, nargs="*", default=[], help="folders of real cases, with right scores")
-    parser.add_argument("--pieces", type=int, default=500)
+    parser = parser_for_fit(__doc__, pieces=500)
     parser.add_argument("--steps", type=int, default=4000)
     args = parser.parse_args()
     rng, rows = np.random.default_rng(args.seed), []

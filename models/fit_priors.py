@@ -1,10 +1,9 @@
 """Fit what the aligner's evidence is worth, for the coarse search and then the fine timing, from the shipped values."""
 
 from dataclasses import asdict, fields, replace
-from pathlib import Path
 
 import numpy as np
-from provenance import PACKAGE, UNHEARD_FONT, UNHEARD_SEED, parser_for, write_record
+from provenance import PACKAGE, UNHEARD_FONT, UNHEARD_SEED, parser_for_fit, write_record
 from takes import excerpt, made_up_take, most_alike, nearest_s, others_than, real_takes, spliced, spoiled
 
 from scoreaudio.alignment.aligner import passage_of
@@ -118,9 +117,7 @@ def quality(rng):
 
 
 def main():
-    parser = parser_for(__doc__)
-    parser.add_argument("--cases", type=Path, nargs="*", default=[], help="folders of real cases, with right scores")
-    parser.add_argument("--pieces", type=int, default=150)
+    parser = parser_for_fit(__doc__, pieces=150)
     parser.add_argument("--generations", type=int, default=12)
     args = parser.parse_args()
     if args.fonts:

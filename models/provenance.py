@@ -22,6 +22,13 @@ def parser_for(description):
     return parser
 
 
+def parser_for_fit(description, pieces):
+    parser = parser_for(description)
+    parser.add_argument("--cases", type=Path, nargs="*", default=[], help="folders of real cases, with right scores")
+    parser.add_argument("--pieces", type=int, default=pieces)
+    return parser
+
+
 def cases_in(folders):
     return sorted({path.parent for folder in folders for path in folder.rglob("score.*")}, key=lambda case: case.name)
 
