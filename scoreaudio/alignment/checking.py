@@ -12,7 +12,7 @@ from scoreaudio.alignment.events import runs_of
 from scoreaudio.alignment.listening import STEP_S, Listening, listen, step_of
 from scoreaudio.alignment.refitting import onset_pairs, retimed, running_median
 from scoreaudio.alignment.result import Alignment
-from scoreaudio.alignment.verdict import masks_of, with_confidence
+from scoreaudio.alignment.verdict import masks_of, trust_of, with_confidence
 from scoreaudio.audio import Recording
 from scoreaudio.errors import AlignmentError
 from scoreaudio.records import SPAN
@@ -102,7 +102,7 @@ def examine(labels: Alignment, listening: Listening) -> Findings:
     valid &= was_valid & ~_during(out_of_time, listening.steps)
     claimed = covered & was_valid
     matching = float((confidence.match * valid)[claimed].mean()) if claimed.any() else 1.0
-    trust = round(float((confidence.share_right * valid)[covered | ~valid].mean()), 4)
+    trust = trust_of(confidence.share_right, covered, valid)
     notes["confidence"] = 0
     notes["confidence"][inside] = confidence.of_notes
     bars = with_confidence(labels.bars, notes[inside], confidence.match * valid)

@@ -60,9 +60,14 @@ def concluded(listening: Listening, passages: list[Passage], transposition: int,
     unexplained = 1 - share_right[covered | (~valid & listening.musical)].mean()
     if log_odds < np.interp(unexplained, _UNEXPLAINED, _NEEDED_LOG_ODDS):
         return None
-    trust = round(float(share_right[covered | ~valid].mean()), 4)
+    trust = trust_of(confidence.share_right, covered, valid)
     bars = _bars(played, notes, match, listening.recording.duration_s)
     return Alignment(notes, bars, masked, transposition, listening.tuning_cents, trust)
+
+
+def trust_of(share_right: np.ndarray, covered: np.ndarray, valid: np.ndarray) -> float:
+    """The mean share of right labels over the steps that are labelled or masked. A masked step counts as wrong."""
+    return round(float((share_right * valid)[covered | ~valid].mean()), 4)
 
 
 def _count_passes(passages: list[Passage]) -> None:
