@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all, a private folder for caches, and checksums."""
+"""Files that appear whole or not at all, folders for caches, and checksums."""
 
 import errno
 import getpass
@@ -31,6 +31,12 @@ def written_whole(target: Path) -> Iterator[Path]:
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def cache_folder(name: str) -> Path:
+    import platformdirs
+
+    return Path(os.environ.get("SCOREAUDIO_CACHE") or platformdirs.user_cache_dir("scoreaudio")) / name
 
 
 def private_temporary_folder(name: str) -> str:

@@ -39,21 +39,26 @@ def stage_track(job: Job, staging: Path) -> Staged | Failure:
     try:
         with inputs_unchanged(job):
             shard = build_track(job, path)
-    except ScoreAudioError as error:
+    except Exception as error:
+        return failure_of(error, path)
+    return Staged(path, row_of(shard), shard.build_key)
+
+
+def failure_of(error: Exception, output: Path | None = None) -> Failure:
+    """Whatever stopped one job, in words. Even a bug that one job meets must not cost the others."""
+    if isinstance(error, ScoreAudioError):
         return Failure(str(error))
-    except OSError as error:
+    if isinstance(error, OSError):
         no_room = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        if no_room and error.filename == str(path):
+        if no_room and error.filename == str(output):
             return Failure(str(error.strerror), disk_full=True)
         if no_room:
             return Failure(f"{error.filename or tempfile.gettempdir()}: {error.strerror}")
         return Failure(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except MemoryError:
+    if isinstance(error, MemoryError):
         return Failure("not enough memory; try fewer --jobs")
-    except Exception as error:  # a bug that one track meets must not cost the others
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        return Failure(f"unexpected {type(error).__name__} at {Path(place.filename).name}:{place.lineno}: {error}")
-    return Staged(path, row_of(shard), shard.build_key)
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return Failure(f"unexpected {type(error).__name__} at {Path(place.filename).name}:{place.lineno}: {error}")
 
 
 def build_track(job: Job, path: Path) -> Shard:

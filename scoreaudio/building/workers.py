@@ -1,4 +1,4 @@
-"""Three ways to map `stage_track` over jobs: in this process, in several processes, and on a Dask cluster."""
+"""Three ways to work through jobs: in this process, in several processes, and on a Dask cluster."""
 
 import logging
 import multiprocessing
@@ -8,12 +8,13 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from functools import partial
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from threadpoolctl import threadpool_limits
 
@@ -24,6 +25,8 @@ from scoreaudio.building.summary import duration_text
 from scoreaudio.errors import ScoreAudioError
 
 Results = Generator[tuple[Job, Staged | Failure], None, None]
+Task = TypeVar("Task")
+Done = TypeVar("Done")
 
 _MOST_PROCESSES_ON_WINDOWS = 60  # which can wait for 64 handles at once, some of them Python's own
 _NO_WORKER_S = 10  # on a cluster, before the first warning
@@ -40,30 +43,36 @@ def process_count(jobs: int | None) -> int:
 
 
 def run_locally(jobs: Sequence[Job], staging: Path, processes: int) -> Results:
-    """Each job uses one thread: tracks in parallel scale better than matrix products do."""
+    return map_locally(partial(stage_track, staging=staging), jobs, processes)
+
+
+def map_locally(
+    work: Callable[[Task], Done], jobs: Sequence[Task], processes: int
+) -> Generator[tuple[Task, Done | Failure], None, None]:
+    """Each job with its result, as it ends. A job uses one thread: jobs scale better than matrix products do."""
     with threadpool_limits(1):
         if min(processes, len(jobs)) > 1 and not multiprocessing.current_process().daemon:  # which can start none
-            yield from _run_in_processes(jobs, staging, processes)
+            yield from _run_in_processes(work, jobs, processes)
         else:
             for job in jobs:
                 with interrupts_kept():
-                    result = stage_track(job, staging)
+                    result = work(job)
                 yield job, result
 
 
-def _run_in_processes(jobs: Sequence[Job], staging: Path, processes: int) -> Results:
+def _run_in_processes(work: Callable[[Task], Any], jobs: Sequence[Task], processes: int) -> Iterator[tuple[Task, Any]]:
     """Unlike the standard pools, this knows which job a dead worker had, and goes on with a new worker."""
     context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     waiting = deque(jobs)
     workers: dict[Connection, multiprocessing.Process] = {}
-    busy: dict[Connection, Job] = {}
+    busy: dict[Connection, Task] = {}
     try:
         while waiting or busy:
             while waiting and len(busy) < processes:
                 pipe = next((pipe for pipe in workers if pipe not in busy), None)
                 if pipe is None:
                     pipe, far_end = context.Pipe()
-                    worker = context.Process(target=_serve, args=(far_end, staging), daemon=True)
+                    worker = context.Process(target=_serve, args=(far_end, work), daemon=True)
                     with children_deaf_to_ctrl_c(context.get_start_method()):
                         worker.start()
                         workers[pipe] = worker
@@ -84,14 +93,14 @@ def _run_in_processes(jobs: Sequence[Job], staging: Path, processes: int) -> Res
             worker.join()
 
 
-def _serve(pipe: Connection, staging: Path) -> None:
+def _serve(pipe: Connection, work: Callable[[Any], Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # for Windows, which cannot block it
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")  # for libraries loaded later
     threadpool_limits(1)
     with suppress(EOFError, ConnectionError):
         while True:
-            pipe.send(stage_track(pipe.recv(), staging))
+            pipe.send(work(pipe.recv()))
 
 
 def _exit_with_parent() -> None:

@@ -1,22 +1,20 @@
 """Parsed scores on disk, so that a work is parsed once however many performances, jobs and builds use it."""
 
 import hashlib
-import os
 import zipfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 
-from scoreaudio.files import written_whole
+from scoreaudio.files import cache_folder, written_whole
 from scoreaudio.score.model import Repeat, Score
 
 
 def cached_score(path: Path, data: bytes, recipe: str, parse: Callable[[], Score]) -> Score:
     """`recipe` names everything but `data` that the result depends on. A cache that cannot be used is passed over."""
-    folder = Path(os.environ.get("SCOREAUDIO_CACHE") or platformdirs.user_cache_dir("scoreaudio")) / "scores"
+    folder = cache_folder("scores")
     entry = folder / f"{hashlib.sha256(data).hexdigest()}-{recipe}.npz"
     if score := _load(entry, path):
         return score
