@@ -1,11 +1,15 @@
 """One audio file's samples at its own rate, through FFmpeg (PyAV), with a check that the file is whole."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 
 import av
 import numpy as np
 
+from scoreaudio.audio.packets import COUNTABLE, count_packets
 from scoreaudio.errors import AudioError
 
 _OPTIONS = {
@@ -16,6 +20,8 @@ _OPTIONS = {
 }
 _RATES_HZ = (1000, 768_000)
 _BLOCK_SAMPLES = 1 << 16
+_WORTH_COUNTING_S = 30.0  # less is decoded at once
+_RUN_UP_MARKS = 3  # a decoder needs what went before: an MP3's bit reservoir, overlapping windows, Opus's predictions
 _MISSING_SLACK_S = 0.2  # headers of lossy files count the encoder's padding
 _UNKNOWN_RIFF_BYTES = 0x7FFF0000  # programs that write to a pipe put this much or more in the header
 
@@ -46,6 +52,7 @@ class AudioFile:
         self._stream = streams[0]
         self._decoder = self._stream.codec_context
         self._decoder.thread_count = 1
+        self._kind = self._container.format.name.split(",")[0], self._decoder.codec.canonical_name
         self.rate_hz: int = self._decoder.sample_rate
         self.channels: int = self._decoder.channels
         check_rate(self.rate_hz, path)
@@ -66,27 +73,28 @@ class AudioFile:
         self._container.close()
 
     def seekable_s(self, wanted_s: float) -> int:
-        """The last whole second before `wanted_s` at which `blocks` can start with the exact sample."""
-        exact = self._container.format.name in ("aiff", "flac", "w64", "wav") and self._decoder.codec.lossless
-        return max(int(min(wanted_s, self.header_duration_s)) - 1, 0) if exact else 0
+        """A whole second shortly before `wanted_s`, or before the end, at which `blocks` can start exactly."""
+        reach_s = 0.0
+        if self._kind[0] in ("aiff", "flac", "w64", "wav") and self._decoder.codec.lossless:
+            reach_s = self.header_duration_s
+        elif self._kind in COUNTABLE and wanted_s > _WORTH_COUNTING_S:
+            reach_s = self._marks()["sample"].max(initial=0) / self.rate_hz
+        return max(int(min(wanted_s, reach_s)) - 1, 0)
 
     def blocks(self, start_s: int = 0) -> Iterator[np.ndarray]:
-        """float32 arrays of (channels, samples), without the encoder's delay."""
+        """float32 arrays of (channels, samples), without the encoder's delay. `start_s` is from `seekable_s`."""
         pending = av.AudioFifo()  # converting each of an MP3's small frames by itself is slow
         decoded = start = start_s * self.rate_hz
         try:
-            if start_s:
-                self._container.seek(start_s * av.time_base)
-            for frame in self._frames():
+            decoded, frames = self._frames_before(start_s)
+            for frame in frames:
                 if frame.sample_rate != self.rate_hz or frame.layout.nb_channels != self.channels:
                     raise AudioError(f"{self.path}: its rate or channels change at {decoded / self.rate_hz:.1f} s")
-                # Seeking lands on a packet that may begin earlier.
-                early = start - round((frame.time or 0) * self.rate_hz) if start and decoded == start else 0
-                early, frame.pts = min(early, frame.samples), None
+                early, frame.pts = min(start - decoded, frame.samples), None
                 pending.write(frame)
                 if early > 0:
                     pending.read(early)
-                decoded += frame.samples - early
+                decoded += frame.samples
                 if pending.samples >= _BLOCK_SAMPLES and (block := pending.read()):
                     yield _as_float(block)
         except av.FFmpegError as error:
@@ -98,10 +106,39 @@ class AudioFile:
         if block := pending.read():
             yield _as_float(block)
 
-    def _frames(self) -> Iterator[av.AudioFrame]:
+    def _frames_before(self, start_s: int) -> tuple[int, Iterator[av.AudioFrame]]:
+        """Frames from `start_s` or a little earlier, and the sample at which the first begins."""
+        if start_s and self._kind in COUNTABLE:
+            return self._frames_from_mark(start_s * self.rate_hz)
+        if start_s:
+            self._container.seek(start_s * av.time_base)
+        frames = self._frames(self._container.demux(self._stream))
+        if start_s and (first := next(frames, None)):
+            return round((first.time or 0) * self.rate_hz), chain([first], frames)
+        return start_s * self.rate_hz, frames
+
+    def _frames_from_mark(self, start: int) -> tuple[int, Iterator[av.AudioFrame]]:
+        marks = self._marks()
+        marks = marks[marks["sample"] <= start]
+        if len(marks) <= _RUN_UP_MARKS:
+            return self._frames_before(0)
+        self._container.seek(int(marks["pts"][-1 - _RUN_UP_MARKS]), stream=self._stream)
+        packets = self._container.demux(self._stream)
+        for packet in packets:
+            if packet.pos == marks["byte"][-1]:
+                return int(marks["sample"][-1]), self._frames(chain([packet], packets))
+            with suppress(av.InvalidDataError):  # the first ones lack what went before them
+                self._stream.decode(packet)
+        raise AudioError(f"{self.path}: is damaged: its timestamps are in disorder near {start / self.rate_hz:.0f} s")
+
+    def _marks(self) -> np.ndarray:
+        status = self.path.stat()
+        return _marks_of(self.path.absolute(), (status.st_ino, status.st_size, status.st_ctime_ns))
+
+    def _frames(self, packets: Iterable[av.Packet]) -> Iterator[av.AudioFrame]:
         """Tags and padding may follow the last frame. Anything undecodable before it would shift the times."""
         failure = None
-        for packet in self._container.demux(self._stream):
+        for packet in packets:
             try:
                 frames = self._stream.decode(packet)
             except av.InvalidDataError as error:
@@ -112,7 +149,7 @@ class AudioFile:
             yield from frames
 
     def _is_cut_off(self, decoded_s: float) -> bool:
-        container = self._container.format.name
+        container = self._kind[0]
         if container == "wav":
             return _riff_is_cut_off(self.path)
         if container == "ogg" and _ogg_is_cut_off(self.path):
@@ -121,6 +158,12 @@ class AudioFile:
         guessed = container == "aac" or (container == "mp3" and not self._stream.start_time)
         slack_s = 0.5 / self.rate_hz if container == "flac" else _MISSING_SLACK_S
         return not guessed and decoded_s < self.header_duration_s - slack_s
+
+
+@lru_cache(maxsize=256)
+def _marks_of(path: Path, _state: tuple[int, ...]) -> np.ndarray:
+    with closing(AudioFile(path)) as file:
+        return count_packets(path, file._stream, file._kind)
 
 
 def _as_float(frame: av.AudioFrame) -> np.ndarray:
