@@ -18,6 +18,7 @@ _HOMES = {
     "evaluate": "training",
     "experiment": "experiments",
     "notes": "annotations.note_files",
+    "pair": "pairing",
     "predict": "training",
     "publish": "publishing",
     "report": "review",

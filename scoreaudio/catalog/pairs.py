@@ -17,7 +17,7 @@ from scoreaudio.track import ANNOTATION_ROLES, LabelSource, Track, first_id_faul
 
 _TEXTS = ("id", "work", "version", "split", "repeats", "licence", "citation")
 _NUMBERS = ("start", "end", "transposition")
-_OTHER_NAMES = {
+OTHER_NAMES = {
     "audio": ("recording", "audio_file", "audio_path"),
     "score": ("score_file", "score_path"),
     "licence": ("license",),
@@ -42,9 +42,9 @@ class Pairs:
 
 def read_pairs(path: Path, labels: str | None = None) -> Pairs:
     """The table's tracks. With `labels="aligned"`, a row's `notes` give way to its score, or else are refined."""
-    table = read_table(path, [("audio", *_OTHER_NAMES["audio"])])
+    table = read_table(path, [("audio", *OTHER_NAMES["audio"])])
     names = {
-        name: table.find(name, *_OTHER_NAMES.get(name, ())) for name in ("audio", *ANNOTATION_ROLES, *_TEXTS, *_NUMBERS)
+        name: table.find(name, *OTHER_NAMES.get(name, ())) for name in ("audio", *ANNOTATION_ROLES, *_TEXTS, *_NUMBERS)
     }
     unused = _unused_columns(table, names)
     if not (names["score"] or names["notes"]):
@@ -87,7 +87,7 @@ def _rows(table: Table, names: dict[str, str | None]) -> Iterator[dict]:
 
 
 def _track(row: dict, folder: Path, labels: str | None) -> Track:
-    audio, movements = _paths(row["audio"], folder), _paths(row["score"], folder)
+    audio, movements = paths_in(row["audio"], folder), paths_in(row["score"], folder)
     score = movements if len(movements) > 1 else next(iter(movements), None)
     files = {name: _path(row[name], folder) if row[name] else None for name in ("notes", "measures", "chords", "keys")}
     notes = files["notes"]
@@ -129,7 +129,7 @@ def _track(row: dict, folder: Path, labels: str | None) -> Track:
     )
 
 
-def _paths(cell: str, folder: Path) -> tuple[Path, ...]:
+def paths_in(cell: str, folder: Path) -> tuple[Path, ...]:
     several = PATH_SEPARATOR in cell and not os.path.exists(folder / cell)  # noqa: PTH110
     parts = map(str.strip, cell.split(PATH_SEPARATOR) if several else [cell])
     return tuple(_path(part, folder) for part in parts if part)

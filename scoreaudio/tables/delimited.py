@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import islice
@@ -40,6 +40,9 @@ class Table:
     path: Path
     columns: dict[str, Sequence[str]]  # names in lower case, with underscores for spaces
     lines: Sequence[int]  # of each row in the file, from 1
+    separator: str = ","
+    header: Sequence[str] = ()  # the name of each cell of a row; empty where it has none
+    header_line: int = 0
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -79,7 +82,7 @@ class Table:
 
     def numbers_or_nan(self, name: str) -> np.ndarray:
         """A column as float64, with NaN for each cell that is not a finite number."""
-        return parse_numbers(self._cells(name), self._decimal_mark)
+        return parse_numbers(self._cells(name), self.decimal_mark)
 
     def where(self, row: int) -> str:
         """`file:line` of a row, counted from 0."""
@@ -98,7 +101,7 @@ class Table:
         return next((cells for known, cells in self.columns.items() if _key(known) == _key(name)), [""] * len(self))
 
     @cached_property
-    def _decimal_mark(self) -> str | None:
+    def decimal_mark(self) -> str | None:
         return decimal_mark(cell for cells in self.columns.values() for cell in cells[:200])
 
 
@@ -131,8 +134,12 @@ def table_text(names: Sequence[str], rows: Iterable[Iterable[object]], separator
     buffer = io.StringIO()
     writer = csv.writer(buffer, delimiter=separator, lineterminator="\n")
     writer.writerow(names)
-    writer.writerows([f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row] for row in rows)
+    writer.writerows(map(_inert, row) for row in rows)
     return buffer.getvalue()
+
+
+def _inert(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def write_table(path: Path, names: Sequence[str], rows: Iterable[Iterable[object]], separator: str = ",") -> None:
@@ -141,12 +148,55 @@ def write_table(path: Path, names: Sequence[str], rows: Iterable[Iterable[object
         partial.write_bytes(table_text(names, rows, separator).encode(errors="backslashreplace"))
 
 
+def amended(table: Table, data: bytes, rows: Mapping[int, Mapping[str, object]]) -> bytes:
+    """The `data` of a table with these cells set, in its own dialect. All else stays as its owner saved it.
+
+    Rows are added from `len(table)` on, and columns that it lacks are added too.
+    """
+    encoding = _encoding_of(data)
+    lines = list(io.StringIO(_decode(table.path, data, encoding), newline=""))
+    line_end = lines[0][len(lines[0].rstrip("\r\n")) :] or "\n"
+    lines[-1] = lines[-1].rstrip("\r\n") + line_end
+    keys = [_key(name) for name in table.header]
+    added = list(dict.fromkeys(name for cells in rows.values() for name in cells if _key(name) not in keys))
+    keys += map(_key, added)
+
+    def read(line: int) -> tuple[list[str], slice]:
+        reader = csv.reader(islice(lines, line - 1, None), delimiter=table.separator, skipinitialspace=True)
+        return next(reader), slice(line - 1, line - 1 + reader.line_num)
+
+    def written(old: list[str], new: Mapping[str, object]) -> str:
+        cells, buffer = dict(enumerate(old)), io.StringIO()
+        for name, cell in new.items():
+            number = isinstance(cell, float) and table.decimal_mark == ","
+            cells[keys.index(_key(name))] = str(cell).replace(".", ",") if number else str(_inert(cell))
+        writer = csv.writer(buffer, delimiter=table.separator, lineterminator=line_end)
+        writer.writerow(cells.get(place, "") for place in range(len(keys)))
+        return buffer.getvalue()
+
+    end = read(table.lines[-1] if table.lines else table.header_line)[1].stop
+    lines[end:end] = [written([], cells) for row, cells in sorted(rows.items()) if row >= len(table)]
+    changes = {table.lines[row]: cells for row, cells in rows.items() if row < len(table)}
+    if added:
+        changes = {line: {} for line in table.lines} | changes | {table.header_line: {name: name for name in added}}
+    for line, cells in sorted(changes.items(), reverse=True):
+        old, place = read(line)
+        lines[place] = [written(old, cells)]
+    try:
+        return "".join(lines).encode("utf-8" if encoding in (None, "ascii") else str(encoding))
+    except UnicodeEncodeError:
+        return "".join(lines).encode("utf-8-sig")
+
+
 def decode_text(data: bytes) -> str | None:
     """The text in a file's bytes, in Unicode or a Windows code page; None if they are not text."""
+    return data.decode(encoding, errors="replace") if (encoding := _encoding_of(data)) else None
+
+
+def _encoding_of(data: bytes) -> str | None:
     import chardet
 
-    encoding = chardet.detect(data, max_bytes=max(len(data), 1), include_encodings=_ENCODINGS)["encoding"]
-    return data.decode(encoding, errors="replace") if encoding else None
+    return chardet.detect(data, max_bytes=max(len(data), 1), include_encodings=_ENCODINGS)["encoding"]
 
 
 def read_bytes(path: Path) -> bytes:
@@ -274,7 +324,8 @@ def _table(path: Path, text: str, separator: str, names: list[str], header_line:
         flat += cells
     if _TOTAL.fullmatch(" ".join(flat[-width:]).strip()):  # a spreadsheet's closing row: one word, then numbers
         del lines[-1], flat[-width:]
-    table = Table(path, {name: flat[index::width] for index, name in enumerate(names) if name}, lines)
+    columns: dict[str, Sequence[str]] = {name: flat[index::width] for index, name in enumerate(names) if name}
+    table = Table(path, columns, lines, separator, names, header_line)
     if "\n" in "".join(flat):
         for index, cell in enumerate(flat):
             if any(rest.count(separator) >= max(width - 1, 1) for rest in cell.split("\n")[1:]):

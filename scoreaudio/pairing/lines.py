@@ -1,0 +1,103 @@
+"""The top and bottom lines of a score or a recording. Their intervals are the same in any key and tempo."""
+
+import numpy as np
+
+from scoreaudio.kernels import kernel
+from scoreaudio.score import Score
+from scoreaudio.timebase import LOWEST_PITCH
+from scoreaudio.transcription.filter_bank import FRAME_S
+from scoreaudio.transcription.network import LOGIT_STEP, Heard
+
+MOTIF_INTERVALS = 10  # the longest motif that is looked up
+# Lines lie end to end. `following` counts the later notes of a note's own line, up to MOTIF_INTERVALS.
+LINE_NOTE = np.dtype([("time_s", "f4"), ("pitch_class", "i1"), ("following", "i1")])
+
+_TOGETHER_S = 0.045
+_LEGATO_S = 0.06  # a note that overlaps the next by no more does not hide it
+# One missed or added note spoils a motif, and no threshold suits all music. So each of these gives lines of its own.
+_ONSET_LOGITS = (-2.75, -2, -1.25, -0.5, 0.25)
+_SOUNDS, _FADES = 0, round(-0.75 / LOGIT_STEP)
+_ATTACK_FRAMES = 5
+
+
+def written_lines(score: Score) -> np.ndarray:
+    played = score.play(score.bar_order("none"))
+    notes = played.notes[played.flags == 0]
+    return _lines(notes["start"], notes["end"], notes["pitch"])
+
+
+def heard_lines(heard: Heard) -> np.ndarray:
+    struck = struck_notes(heard, _ONSET_LOGITS[0])
+    readings = [struck[struck[:, 3] * LOGIT_STEP > logit, :3].T for logit in _ONSET_LOGITS]
+    held = _held_notes(heard.sound)  # bows and voices may begin with no onset to speak of
+    readings.append(held[np.argsort(held[:, 0], kind="stable")].T)
+    return np.concatenate(
+        [_lines(first * FRAME_S, last * FRAME_S, row + LOWEST_PITCH) for first, last, row in readings]
+    )
+
+
+def struck_notes(heard: Heard, least_logit: float) -> np.ndarray:
+    """For each peak among the onsets: its frame, the frame where its sound ends, its row and its height."""
+    return _peaks(heard.onset, heard.sound, round(least_logit / LOGIT_STEP))
+
+
+def _lines(start_s: np.ndarray, end_s: np.ndarray, pitch: np.ndarray) -> np.ndarray:
+    """The top and the bottom line, each with and without the notes that begin behind a held one."""
+    lines = []
+    for sign in 1, -1:
+        for until_s in start_s, end_s - _LEGATO_S:
+            outer = np.flatnonzero(_outermost(np.array([start_s, until_s, sign * pitch], np.float64)))
+            outer = outer[np.diff(pitch[outer] % 12, prepend=-1) != 0]  # a note struck again is hard to hear
+            line = np.zeros(len(outer), LINE_NOTE)
+            line["time_s"], line["pitch_class"] = start_s[outer], pitch[outer] % 12
+            line["following"] = np.arange(len(line))[::-1].clip(max=MOTIF_INTERVALS)
+            lines.append(line)
+    return np.concatenate(lines)
+
+
+@kernel()
+def _outermost(notes: np.ndarray) -> np.ndarray:
+    """Which notes no higher one hides. Each hides those that begin with it, or before its `until_s`."""
+    start_s, until_s, height = notes[0], notes[1], notes[2]
+    seen = np.ones(len(start_s), np.bool_)
+    for note in range(len(seen)):
+        for later in range(note + 1, len(seen)):
+            together = start_s[later] - start_s[note] <= _TOGETHER_S
+            if not together and start_s[later] >= until_s[note]:
+                break
+            if height[later] < height[note]:
+                seen[later] = False
+            elif together and height[later] > height[note]:
+                seen[note] = False
+    return seen
+
+
+@kernel()
+def _peaks(onset: np.ndarray, sound: np.ndarray, threshold: int) -> np.ndarray:
+    notes = []
+    for frame in range(2, len(onset) - 2):
+        for row in range(onset.shape[1]):
+            peak = onset[frame, row]
+            if peak <= threshold or peak <= max(onset[frame - 2, row], onset[frame - 1, row]):
+                continue
+            if peak >= max(onset[frame + 1, row], onset[frame + 2, row]):
+                end = frame + _ATTACK_FRAMES
+                while end < len(sound) and sound[end, row] > _FADES:
+                    end += 1
+                notes.extend([frame, end, row, np.int64(peak)])
+    return np.array(notes, np.int64).reshape(-1, 4)
+
+
+@kernel()
+def _held_notes(sound: np.ndarray) -> np.ndarray:
+    """For each stretch in which a row sounds: its first frame, its end and the row."""
+    notes, since = [], np.full(sound.shape[1], -1)
+    for frame in range(len(sound)):
+        for row in range(len(since)):
+            if since[row] < 0 and sound[frame, row] > _SOUNDS:
+                since[row] = frame
+            elif since[row] >= 0 and sound[frame, row] < _FADES:
+                if frame - since[row] > _ATTACK_FRAMES:
+                    notes.extend([since[row], frame, row])
+                since[row] = -1
+    return np.array(notes, np.int64).reshape(-1, 3)
