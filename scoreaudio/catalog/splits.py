@@ -27,8 +27,8 @@ def assign_splits(
 
     Tracks stay together if they share a work's name, a score, notes or a recording. `sha256` has the checksums of
     their files, and `copies` has pairs of ids whose different files hold one recording. If only the `unbuilt` ids
-    would train, the other works are drawn again without them. The result depends on neither the order of the tracks
-    nor the place of their files.
+    would train, the other works are drawn again without them; if only they were drawn for a held-out split, a training
+    work stands in. The result depends on neither the order of the tracks nor the place of their files.
     """
     groups = _linked(tracks, sha256 or {}, copies)
     names = [_work_name(tracks, group, sha256 or {}) for group in groups]
@@ -44,6 +44,9 @@ def assign_splits(
     built = [i for i, track in enumerate(tracks) if track.id not in unbuilt]
     if not any((fixed[i] or chosen[work_of[i]]) == "train" for i in built):
         chosen |= draw(built)
+    trainers = {work_of[i] for i in built if not fixed[i] and chosen[work_of[i]] == "train"}
+    held_out = {*fixed.values(), *(chosen[work_of[i]] for i in built if not fixed[i])} - {"train"}
+    chosen |= split_works(trainers, present=held_out | {fixed[i] for i in built})
     return [
         track
         if track.work and track.split

@@ -181,6 +181,23 @@ def test_another_dataset_needs_a_folder_of_its_own(built, tmp_path):
     assert built() == []
 
 
+def test_a_work_stands_in_while_the_only_test_track_fails(tmp_path):
+    pairs, out = make_corpus(tmp_path, "abcd"), tmp_path / "out"
+
+    def built_splits():
+        return {row.id: row.split for row in build(pairs, out=out, jobs=1).rows if row.status == "ok"}
+
+    before = built_splits()
+    (audio,) = (tmp_path / f"{name}.wav" for name, split in before.items() if split == "test")
+    sound = audio.read_bytes()
+    audio.write_bytes(sound[:999])
+    during = built_splits()
+    assert sorted(during.values()) == ["test", "train", "validation"]
+    assert built_splits() == during
+    audio.write_bytes(sound)
+    assert built_splits() == before
+
+
 def test_something_trains_although_the_training_work_fails(tmp_path):
     pairs, out = make_corpus(tmp_path), tmp_path / "out"
     before = {row.id: row.split for row in build(pairs, out=out, jobs=1).rows}

@@ -88,3 +88,30 @@ def test_the_only_free_work_trains_unless_another_does():
 def test_an_unused_work_does_not_take_the_place_of_training(unused):
     for other in set("abc") - {unused}:
         assert splits_of([track(unused, split="unused"), track(other)]) == {unused: "unused", other: "train"}
+
+
+def splits_without(tracks, unbuilt):
+    return {track.id: track.split for track in assign_splits(tracks, unbuilt=unbuilt)}
+
+
+@pytest.mark.parametrize("count", [4, 5, 9, 40])
+@pytest.mark.parametrize("split", ["validation", "test"])
+def test_a_training_work_stands_in_for_a_held_out_split_that_failed(count, split):
+    tracks = [track(f"w{n}{take}", score=f"w{n}") for n in range(count) for take in "ab"]
+    before = splits_of(tracks)
+    failed = [name for name in before if before[name] == split]
+    moved = dict(splits_without(tracks, failed).items() - before.items())
+
+    assert list(moved.values()) == [split, split]
+    assert len({name[:-1] for name in moved}) == 1
+    assert {before[name] for name in moved} == {"train"}
+    assert splits_without(tracks, failed[1:]) == before
+
+
+def test_no_work_stands_in_if_it_is_the_last_to_train_or_the_split_was_given():
+    three = [track(name) for name in "abc"]
+    before = splits_of(three)
+    assert splits_without(three, [name for name in before if before[name] == "test"]) == before
+
+    given = [track("x", split="test"), *(track(f"w{n}") for n in range(9))]
+    assert splits_without(given, ["x"]) == splits_of(given)
