@@ -9,6 +9,8 @@ import scoreaudio
 from scoreaudio.annotations.note_files import read_notes_and_masks
 from scoreaudio.audio.synthesis import synthesize
 from scoreaudio.cli import main
+from scoreaudio.errors import ScoreError
+from scoreaudio.tables.measures import read_measures
 from scoreaudio.timebase import RATE_HZ
 
 
@@ -50,6 +52,22 @@ def test_it_can_draw_and_sonify(played, tmp_path):
     assert soundfile.info("check.wav").channels == 2
 
 
+@pytest.mark.parametrize("name", ["bars.csv", "bars.txt"])
+def test_bar_times_come_back_as_a_measure_file(played, name):
+    assert f"Wrote notes.csv, {name}" in align("-o", "notes.csv", "--bars", name).stdout
+    first, again = (scoreaudio.align("score.krn", "take.flac", measures=given) for given in (None, name))
+
+    assert read_measures(name).time_s == pytest.approx(first.bars["start"], abs=1e-4)
+    assert again.notes["start"] == pytest.approx(first.notes["start"], abs=0.01)
+    assert (again.bar_runs(), again.repairs) == ([(1, 4), (1, 8)], ())
+
+
+def test_bar_times_need_a_score_with_bars(played, tmp_path):
+    (tmp_path / "plain.csv").write_text("start;end;pitch\n0;1;60\n1;2;62\n")
+    with pytest.raises(ScoreError, match="has no bar numbers"):
+        scoreaudio.align("plain.csv", "take.flac", bars="bars.txt")
+
+
 def test_options_fix_its_choices(played):
     result = align("-o", "notes.csv", "--repeats", "yes", "--transposition", "-2", "--tuning", "10")
 
@@ -63,6 +81,9 @@ def test_options_fix_its_choices(played):
         (["-o", "notes.pdf"], "notes.pdf"),
         (["-o", "notes.csv", "--picture", "labels.doc"], "labels.doc"),
         (["-o", "notes.csv", "--sonification", "take.flac"], "is one of the inputs"),
+        (["-o", "notes.csv", "--bars", "bars.lab"], "bars.lab: the name must end in .csv or .txt"),
+        (["-o", "notes.csv", "--bars", "notes.csv"], "is given for two outputs"),
+        (["-o", "notes.csv", "--bars", "bars.csv", "--measures", "bars.csv"], "is one of the inputs"),
         (["-o", "notes.csv", "--tuning", "415"], "-50 to 50 cents"),
         (["-o", "notes.csv", "--transposition", "3"], "does not sound like"),
         (["-o", "notes.csv", "--measures", "absent.csv"], "absent.csv"),

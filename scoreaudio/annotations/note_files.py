@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from scoreaudio.annotations.midi_files import read_midi_notes, to_pretty_midi
-from scoreaudio.errors import ScoreAudioError, ScoreError
+from scoreaudio.errors import ScoreError, check_suffix
 from scoreaudio.files import written_whole
 from scoreaudio.records import SPAN
 from scoreaudio.score import ScoreSource, read_score
@@ -32,16 +32,10 @@ def read_notes_and_masks(path: Path) -> tuple[np.ndarray, np.ndarray]:
     return read_midi_notes(path) if path.suffix.lower() in MIDI_SUFFIXES else read_csv_notes(path), _NO_SPANS
 
 
-def check_note_suffix(path: Path) -> None:
-    """Raise unless `write_notes` knows the format, so that a command can refuse before it starts work."""
-    if Path(path).suffix.lower() not in NOTE_SUFFIXES:
-        raise ScoreAudioError(f"{path}: the suffix chooses the format and must be one of {', '.join(NOTE_SUFFIXES)}")
-
-
 def write_notes(notes: np.ndarray, path: Path, duration_s: float | None = None, masked: np.ndarray = _NO_SPANS) -> None:
     """Write `NOTE` rows in the format of the path's suffix, whole or not at all. Only JAMS records the rest."""
     path = Path(path)
-    check_note_suffix(path)
+    check_suffix(path, NOTE_SUFFIXES)
     with written_whole(path) as partial:
         match path.suffix.lower():
             case ".csv":
@@ -61,8 +55,7 @@ def notes(
 
     `out` is a .csv, .jams or .mid file to write them to. For `repeats` see `Score.bar_order`, for `pedal` `read_score`.
     """
-    if out is not None:
-        check_note_suffix(Path(out))
+    check_suffix(out, NOTE_SUFFIXES)
     read = read_score(score, pedal=pedal)
     played = read.play(read.bar_order(repeats)).notes
     if out is not None:

@@ -23,6 +23,7 @@ _FILE = click.Path(path_type=Path)
     help="auto, written, all, none, or an answer for each repeat in playing order, such as yes,no.",
 )
 @method_option
+@click.option("--bars", type=_FILE, help="Also write the bar times: a measure file (.csv) or Audacity labels (.txt).")
 @click.option("--picture", type=_FILE, help="Also draw the labels over the spectrogram (.png, .jpg).")
 @click.option("--sonification", type=_FILE, help="Also write the recording in one ear and the labels in the other.")
 def align(score: Path, audio: Path, out: Path, **options: Any) -> None:
@@ -34,4 +35,5 @@ def align(score: Path, audio: Path, out: Path, **options: Any) -> None:
     for repair in alignment.repairs:
         click.echo(f"Warning: {repair}", err=True)
     click.echo(alignment.summary())
-    click.echo(f"Wrote {', '.join(str(path) for path in (out, options['picture'], options['sonification']) if path)}")
+    written = out, options["bars"], options["picture"], options["sonification"]
+    click.echo(f"Wrote {', '.join(str(path) for path in written if path)}")

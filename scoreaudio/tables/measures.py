@@ -3,22 +3,26 @@
 import bisect
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from scoreaudio.errors import TableError
-from scoreaudio.tables import Table, read_table
+from scoreaudio.files import written_whole
+from scoreaudio.tables import Table, read_table, table_text
 from scoreaudio.tables.numerals import parse_numbers
 
+MEASURE_SUFFIXES = (".csv", ".txt")
 _TIME = ("start", "time", "seconds", "start_time", "time_s", "start_s", "onset", "timestamp", "zeit")
 _NUMBER = ("measure", "bar", "measure_number", "bar_number", "measure_no", "bar_no", "takt", "number", "label")
 _UNNAMED = "unnamed last column"
 _PAST_END_S = 5.0  # how far the last row may lie after the recording's end
 _DROPPED_SHARE = 0.1  # of the rows; with more, the file is refused
 _BACKWARD_SHARE = 0.3  # of the steps; repeats make far fewer
-_WORDED_NUMBER = re.compile(r"[^\W\d]+[.\s]*(\d+(?:[.,]\d+)?)|(\d+)[a-d.]")  # "bar 12", "m. 12", "12a"
+_FEW_ROWS = 8  # fewer do not show what is usual in their file
+_PASS = re.compile(r"\W+pass\W*\d+\W*$", re.IGNORECASE)  # "bar 12 pass 2", "12 (pass 2)"
+_WORDED_NUMBER = re.compile(r"[^\W\d]*[.\s]*(\d+(?:[.,]\d+)?)|(\d+)[a-d.]")  # "bar 12", "m. 12", "12a"
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,10 @@ class Measures:
     number: np.ndarray  # float; below 1 for a pickup; goes back at repeats if the file counts printed bars
     repairs: tuple[str, ...] = ()  # one sentence for each row that was dropped, and for missing numbers
     numbered: bool = True  # False if the file has only times, which `number` then counts from 1
+
+    def between(self, start_s: float, end_s: float) -> "Measures":
+        inside = (self.time_s >= start_s) & (self.time_s <= end_s)
+        return replace(self, time_s=self.time_s[inside], number=self.number[inside])
 
 
 def read_measures(path: Path, duration_s: float | None = None) -> Measures:
@@ -50,16 +58,42 @@ def read_measures(path: Path, duration_s: float | None = None) -> Measures:
     if not numbered:
         number[rows] = np.arange(1, len(rows) + 1)
 
-    dropped = _faults(table, rows, time_s, number, duration_s)
+    # A number is held against its neighbours, unless the rows are picked here and there or it comes with its pass.
+    by_time = rows[np.argsort(time_s[rows], kind="stable")]
+    trusted = _have_pass(table)
+    picked = numbered and _are_picked(number[by_time])
+    rows = by_time if picked else rows
+    dropped = _faults(table, rows, time_s, number, duration_s, trusted | picked)
     repairs = [f"{table.where(row)}: {cause}" for row, cause in sorted(dropped.items())]
     if len(dropped) > max(1, _DROPPED_SHARE * len(rows)):
         raise TableError(f"{repairs[0]}; with {len(dropped)} of {len(rows)} rows at fault, the file is in disorder")
-    rows = np.setdiff1d(rows, list(dropped))
-    _check_whole(table, rows, time_s[rows], number[rows], duration_s)
+    rows = rows[~np.isin(rows, list(dropped))]
+    if len(rows) < (1 if numbered else 2):
+        raise TableError(f"{table.path}: a measure file needs a row with a time and a bar number, or two times")
+    _check_whole(table, rows, time_s[rows], number[rows], duration_s, trusted[rows])
     named = tuple(f"{Path(path).name}:{table.lines[row]}: {dropped[row]}; row dropped" for row in sorted(dropped))
     if not numbered:
         named += (f"{Path(path).name}: has no bar numbers, so its rows were counted from 1",)
     return Measures(Path(path), time_s[rows], number[rows], named, numbered)
+
+
+def write_measures(bars: np.ndarray, path: Path) -> None:
+    """Write `BAR` rows as a measure file (.csv) or as Audacity's labels (.txt), whole or not at all.
+
+    Sonic Visualiser opens both. It splits at no semicolon, and keeps only a label that is more than a number.
+    """
+    bars = bars[bars["measure"] >= 0]
+    repeated = set(bars["measure"][bars["repeat_pass"] > 1].tolist())
+    rows = [
+        (f"{start_s:.4f}", f"{end_s:.4f}", number, f"bar {number}" + f" pass {repeat_pass}" * (number in repeated))
+        for start_s, end_s, number, repeat_pass in bars[["start", "end", "measure", "repeat_pass"]].tolist()
+    ]
+    if path.suffix.lower() == ".txt":
+        text = "".join(f"{start}\t{start}\t{label}\n" for start, _, _, label in rows)
+    else:
+        text = table_text(("start", "end", "measure", "label"), rows)
+    with written_whole(path) as partial:
+        partial.write_bytes(text.encode())
 
 
 def _column_names(count: int) -> tuple[str, ...]:
@@ -83,7 +117,7 @@ def _bar_numbers(table: Table) -> np.ndarray:
     number = table.numbers_or_nan("measure")
     cells = table.text("measure")
     for row in np.flatnonzero(np.isnan(number)):
-        if worded := _WORDED_NUMBER.fullmatch(cells[row]):
+        if worded := _WORDED_NUMBER.fullmatch(_PASS.sub("", cells[row])):
             number[row] = parse_numbers([worded[1] or worded[2]], None)[0]
     return number
 
@@ -94,8 +128,24 @@ def _downbeats(labels: Sequence[str]) -> list[int]:
     return [row for row, beat in enumerate(beats) if beat and beat[1] == "1"] if all(beats) else []
 
 
+def _have_pass(table: Table) -> np.ndarray:
+    cells = zip(table.text("repeat_pass"), table.text("measure"), table.text("label"), strict=True)
+    return np.array([bool(own or _PASS.search(number) or _PASS.search(label)) for own, number, label in cells], bool)
+
+
+def _are_picked(number: np.ndarray) -> bool:
+    """Whether the rows, in time order, are for bars here and there. They may then be typed in any order."""
+    steps = np.diff(number[np.isfinite(number)])
+    return len(number) < _FEW_ROWS or 2 * np.unique(steps.round(2), return_counts=True)[1].max(initial=0) < len(steps)
+
+
 def _faults(
-    table: Table, rows: np.ndarray, time_s: np.ndarray, number: np.ndarray, duration_s: float | None
+    table: Table,
+    rows: np.ndarray,
+    time_s: np.ndarray,
+    number: np.ndarray,
+    duration_s: float | None,
+    trusted: np.ndarray,
 ) -> dict[int, str]:
     """The rows to drop, each with its cause."""
     dropped: dict[int, str] = {}
@@ -105,7 +155,7 @@ def _faults(
             dropped[row] = (
                 f"{name} is {cells[row][:40]!r}, which is not a {'time' if name == 'start' else 'bar number'}"
             )
-    rows = np.setdiff1d(rows, list(dropped))
+    rows = rows[~np.isin(rows, list(dropped))]
     ordered = rows[_in_time_order(time_s[rows], number[rows])]
     for row in np.setdiff1d(rows, ordered):
         dropped[row] = f"time {time_s[row]:g} s of bar {number[row]:g} is out of order"
@@ -115,7 +165,7 @@ def _faults(
     if duration_s is not None and time_s[rows[-2]] <= duration_s < time_s[rows[-1]] - _PAST_END_S:
         dropped[rows[-1]] = f"time {time_s[rows[-1]]:g} s is after the recording's end ({duration_s:.1f} s)"
         rows = rows[:-1]
-    for row in rows[_misnumbered(time_s[rows], number[rows])]:
+    for row in rows[_misnumbered(time_s[rows], number[rows]) & ~trusted[rows]]:
         dropped[row] = f"bar number {number[row]:g} at {time_s[row]:g} s does not fit its neighbours"
     return dropped
 
@@ -165,12 +215,15 @@ def _misnumbered(time_s: np.ndarray, number: np.ndarray) -> np.ndarray:
 
 
 def _check_whole(
-    table: Table, rows: np.ndarray, time_s: np.ndarray, number: np.ndarray, duration_s: float | None
+    table: Table,
+    rows: np.ndarray,
+    time_s: np.ndarray,
+    number: np.ndarray,
+    duration_s: float | None,
+    trusted: np.ndarray,
 ) -> None:
-    if len(rows) < 2:
-        raise TableError(f"{table.path}: a measure file needs at least two rows with a time and a bar number")
-    backward = np.flatnonzero(np.diff(number) <= 0)
-    if len(backward) > max(1, _BACKWARD_SHARE * len(rows)):
+    backward = np.flatnonzero((np.diff(number) <= 0) & ~trusted[1:])
+    if len(backward) > _BACKWARD_SHARE * len(rows) and len(rows) >= _FEW_ROWS:
         cause = f"the bar numbers are in disorder: they fail to rise in {len(backward)} of {len(rows)} rows"
         raise table.error(rows[backward[0] + 1], cause)
     if duration_s is not None and time_s[-1] > duration_s + _PAST_END_S:

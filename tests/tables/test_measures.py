@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from scoreaudio.errors import TableError
-from scoreaudio.tables.measures import read_measures
+from scoreaudio.records import BAR
+from scoreaudio.tables.measures import read_measures, write_measures
 
 TIMES = [round(0.5 + 2.1 * bar + 0.2 * np.sin(bar), 3) for bar in range(24)]
 ROWS = list(zip(TIMES, range(1, 25), strict=True))
@@ -110,12 +111,53 @@ SHUFFLED = np.random.default_rng(0).permutation(24)
         (list(zip(TIMES, SHUFFLED + 1, strict=True)), "disorder"),
         ([(time, 1) for time in TIMES], "disorder"),
         ([(time * 1000, number) for time, number in ROWS], "are they seconds"),
-        (ROWS[:1], "at least two rows"),
+        ([(TIMES[0], "")], "a time and a bar number, or two times"),
     ],
 )
 def test_unusable_files_are_refused(read, rows, message):
     with pytest.raises(TableError, match=f"bars.csv.*{message}"):
         read(rows)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [(30.5, 14)],
+        [(30.5, 14), (40, 5), (42, 6)],
+        [(40, 5), (9.5, 4), (30.5, 14)],
+        [ROWS[row] for row in (20, 0, 1, 4, 9, 11, 15, 22, 16)],
+    ],
+)
+def test_rows_for_bars_here_and_there_are_all_kept_in_any_order(read, rows):
+    measures = read(rows)
+    assert (rows_of(measures), measures.repairs) == (sorted(rows), ())
+
+
+SAVED_AGAIN = {
+    "as a measure file": "{start},{end},{number},{label}",
+    "by Audacity": "{start:.6f}\t{start:.6f}\t{label}",
+    "as Sonic Visualiser's regions": "{start:.9f},{number},2.000000000,{label}",
+    "as Sonic Visualiser's instants": '{start:.9f},"{label}"',
+}
+
+
+@pytest.mark.parametrize("saved", [".csv", ".txt", *SAVED_AGAIN])
+def test_written_bars_are_read_back(tmp_path, saved):
+    # A pickup, a bar that is played three times, and a bar that a repeat sign splits after a first ending.
+    numbers = [0, 1, 2, 3, 3, 3, 4, 5, 6, 7, 4, 5, 6, 8, 8, *range(9, 18)]
+    bars = np.zeros(24, BAR)
+    bars["start"], bars["end"], bars["measure"] = TIMES, [*TIMES[1:], 51], numbers
+    bars["repeat_pass"] = [numbers[: row + 1].count(number) for row, number in enumerate(numbers)]
+    path = tmp_path / f"bars{saved if saved[0] == '.' else '.csv'}"
+    write_measures(bars, path)
+    assert "bar 4 pass 2\n" in path.read_text()
+    if saved in SAVED_AGAIN:
+        rows = [line.split(",") for line in path.read_text().splitlines()[1:]]
+        lines = (SAVED_AGAIN[saved].format(start=float(a), end=b, number=c, label=d) for a, b, c, d in rows)
+        path.write_text("\n".join(lines))
+
+    measures = read_measures(path)
+    assert (rows_of(measures), measures.repairs) == (list(zip(TIMES, numbers, strict=True)), ())
 
 
 def test_published_files_need_no_repair(real_data):
