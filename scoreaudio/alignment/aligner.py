@@ -1,13 +1,15 @@
 """The aligner from end to end: listen, search coarsely, mend the score, time finely, and judge."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from scoreaudio.alignment.anchors import Anchors, Timeline, fit_measures_by_movement
+from scoreaudio.alignment.anchors import Anchors, Timeline
 from scoreaudio.alignment.coarse import Match, find_match
 from scoreaudio.alignment.fine import Passage, bars_of_notes, time_segment
-from scoreaudio.alignment.listening import STEP_S, Listening, listen
+from scoreaudio.alignment.guidance import Guidance
+from scoreaudio.alignment.listening import Listening, listen
 from scoreaudio.alignment.mending import mended
 from scoreaudio.alignment.result import Alignment, AlignSettings
 from scoreaudio.alignment.retuning import other_tunings
@@ -21,7 +23,6 @@ from scoreaudio.score import Score, ScoreSource, read_score
 from scoreaudio.tables.measures import Measures
 from scoreaudio.tuning import tuning_under_notes_cents
 
-_GUIDE_BELOW_AGREEMENT = 0.98
 _UNKNOWN_SURENESS = 0.9  # synctoolbox gives none, so only the agreement with the audio counts
 _CLEARLY_BETTER = 1.01
 _SHORT_S = 15.0
@@ -45,6 +46,7 @@ def follow(score: Score, listening: Listening, measures: Measures | None, settin
 
     score, repairs = mended(listening, route, match, key_given=settings.transposition is not None)
     played = _movements_played(route, match)
+    of_whole_score = _guidance(listening, route, match, settings) if measures and len(played) < movements else None
     if repairs or len(played) < movements or (movements > 1 and settings.repeats != "auto"):
         # From here on all is as for a file of what is played alone: its bar count and its list of repeats.
         route = Route(score.only(played), settings.repeats)
@@ -53,12 +55,14 @@ def follow(score: Score, listening: Listening, measures: Measures | None, settin
         numbers = ", ".join(str(movement + 1) for movement in played)
         repairs.insert(0, f"Of the score's {movements} movements, the recording has only no. {numbers}.")
 
-    try:
-        anchors, match = _anchored(listening, route, match, measures) if measures else (None, match)
-    except AlignmentError:
-        _labelled(listening, route, match, None, settings)  # a wrong recording is the likelier cause
-        raise
-    alignment = _labelled(listening, route, match, anchors, settings)
+    if measures:
+        try:
+            alignment = _with_measures(_guidance(listening, route, match, settings), measures, of_whole_score)
+        except AlignmentError:
+            _labelled(listening, route, match, None, settings)  # a wrong recording is the likelier cause
+            raise
+    else:
+        alignment = _labelled(listening, route, match, None, settings)
     if drift_cents:
         repairs.append(f"The pitch drifts by about {drift_cents:+.0f} cents; the tuning is that of the middle.")
     elif settings.tuning_cents is None and len(alignment.masked):
@@ -66,7 +70,7 @@ def follow(score: Score, listening: Listening, measures: Measures | None, settin
         own_cents = tuning_under_notes_cents(listening.recording, alignment.notes)
         if abs(own_cents - alignment.tuning_cents) < 50:
             alignment = replace(alignment, tuning_cents=own_cents)
-    return replace(alignment, repairs=(*repairs, *(measures.repairs if measures else ())))
+    return replace(alignment, repairs=(*repairs, *(measures.repairs if measures else ()), *alignment.repairs))
 
 
 def _in_best_tuning(listening: Listening, route: Route, settings: AlignSettings) -> tuple[Listening, Match, float]:
@@ -79,15 +83,22 @@ def _in_best_tuning(listening: Listening, route: Route, settings: AlignSettings)
     return best
 
 
-def _anchored(listening: Listening, route: Route, match: Match, measures: Measures) -> tuple[Anchors, Match]:
-    """The reading of a measure file that the match bears out best, and a match that heeds it."""
-    segments, end_s = segments_of(match.path, route, listening.heard.frames), listening.recording.duration_s
-    orders, heard = route.orders(segments), _timeline(route, segments)
-    anchors, agreement = fit_measures_by_movement(measures, route.score, route.order, orders, heard, end_s)
-    if agreement < _GUIDE_BELOW_AGREEMENT:
-        guided = find_match(listening, route, match.transposition, _guide(route, anchors, listening.steps))
-        match = replace(match, path=guided.path)
-    return anchors, match
+def _guidance(listening: Listening, route: Route, match: Match, settings: AlignSettings) -> Guidance:
+    def label(match: Match, anchors: Anchors | None) -> Alignment:
+        return _labelled(listening, route, match, anchors, settings)
+
+    return Guidance(listening, route, match, label, may_move=settings.method != "synctoolbox")
+
+
+def _with_measures(guidance: Guidance, measures: Measures, of_whole_score: Guidance | None) -> Alignment:
+    """`of_whole_score` is given if movements were left out, since the file may count through them."""
+    try:
+        return guidance.applied(measures)
+    except AlignmentError:
+        if of_whole_score:
+            with suppress(AlignmentError):
+                return guidance.applied(of_whole_score.renumbered(measures))
+        raise
 
 
 def _labelled(
@@ -122,25 +133,6 @@ def _refusal(score: Score, recording: Recording, transposition: int | None) -> A
     return AlignmentError(f"{recording.name}: does not sound like {score.name} {key} {cause}")
 
 
-def _timeline(route: Route, segments: list[Segment]) -> Timeline:
-    written, edges_s = [], []
-    for segment in segments:
-        length_s = route.bar_length_s[segment.places]
-        written_s = np.cumsum(length_s) - [length_s, 0 * length_s]
-        reached = segment.reaches(written_s[0], written_s[1])
-        written.append(segment.order[reached])
-        edges_s.append(segment.recorded_s(written_s[:, reached]))
-    return Timeline(np.concatenate(written), *np.concatenate(edges_s, axis=1))
-
-
-def _guide(route: Route, anchors: Anchors, steps: int) -> np.ndarray:
-    """For each step, the events between the annotations around it."""
-    written_s = anchors.written_s(route.played.bars[anchors.place])
-    event = np.searchsorted(route.events.time_s, written_s - 1e-6)
-    ranges = np.r_[[[0, 0]], np.c_[event[:-1] - 1, event[1:] + 1], [[0, 0]]]
-    return ranges[np.searchsorted(anchors.time_s, (np.arange(steps) + 0.5) * STEP_S)]
-
-
 def passage_of(
     listening: Listening, route: Route, segment: Segment, transposition: int, anchors: Anchors | None
 ) -> Passage:
@@ -149,7 +141,7 @@ def passage_of(
     pairs_s = np.zeros((0, 2))
     if anchors:
         bars = played.bars
-        timeline = Timeline(segment.order, segment.recorded_s(bars["start"]), segment.recorded_s(bars["end"]))
+        timeline = Timeline(segment.places, segment.order, *(segment.recorded_s(bars[at]) for at in ("start", "end")))
         bar, miss_s = timeline.locate(route.order[anchors.place], anchors.fraction, anchors.time_s)
         pairs_s = np.c_[anchors.written_s(bars[bar]), anchors.time_s][np.isfinite(miss_s)]
     return time_segment(listening, played, segment, transposition, pairs_s)

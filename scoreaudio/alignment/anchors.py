@@ -2,6 +2,7 @@
 
 Files count bars as printed or straight through the repeats, call a pickup 0 or 1, and count a bar that a repeat sign
 splits once or twice. Every such reading is tried, and the recording, if there is one, decides between them.
+Rows for only some bars, or in an order that the score does not foresee, are each looked up by their printed number.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,6 +19,7 @@ from scoreaudio.tables.measures import Measures
 _FULL = 0.99
 _NEAR_S = 0.3
 _NEAR_BARS = 0.4
+_UNHEARD_BARS = 2  # a bar that is heard within so many of a row is the one that it means
 _ENOUGH_HEARD = 0.3  # share of rows at which the recording must have been followed, for it to have a say
 _MISSED_SHARE = 0.1  # of the rows of a file whose count differs; they must be isolated ones
 
@@ -47,6 +49,7 @@ class Anchors:
 class Timeline:
     """Bars as they were heard, in time order."""
 
+    place: np.ndarray  # in the route
     written: np.ndarray  # index of the written bar
     start_s: np.ndarray
     end_s: np.ndarray
@@ -57,6 +60,10 @@ class Timeline:
         heard_s = self.start_s[near] + fraction[:, None] * (self.end_s - self.start_s)[near]
         miss_s = np.where(self.written[near] == written[:, None], np.abs(heard_s - time_s[:, None]), np.inf)
         return near[np.arange(len(near)), miss_s.argmin(axis=1)], miss_s.min(axis=1)
+
+    def closeness(self, written: np.ndarray, fraction: np.ndarray, time_s: np.ndarray) -> float:
+        """The number of annotations that are met, in which those that miss count for less."""
+        return float(np.exp(-self.locate(written, fraction, time_s)[1] / _NEAR_S).sum())
 
 
 def usual_orders(score: Score) -> list[np.ndarray]:
@@ -81,34 +88,62 @@ def fit_measures(
         for reading in readings:
             if reading.counts_fit:
                 return reading, 0.0
-        raise _misfit(measures, score, route[orders[0]])
+        raise misfit(measures, score, route[orders[0]])
 
-    def misses_s(reading: Anchors) -> tuple[np.ndarray, np.ndarray]:
+    def rows_near(reading: Anchors) -> np.ndarray:
         row, miss_s = heard.locate(route[reading.place], reading.fraction, reading.time_s)
-        return miss_s, miss_s < np.maximum(_NEAR_S, _NEAR_BARS * (heard.end_s - heard.start_s)[row])
+        return np.asarray(miss_s < np.maximum(_NEAR_S, _NEAR_BARS * (heard.end_s - heard.start_s)[row]))
 
     def merit(reading: Anchors) -> tuple[int, float]:
-        miss_s, near = misses_s(reading)
-        return int(near.sum()), float(np.exp(-miss_s / _NEAR_S).sum()) + 1e-3 * reading.counts_fit
+        closeness = heard.closeness(route[reading.place], reading.fraction, reading.time_s)
+        return int(rows_near(reading).sum()), closeness + 1e-3 * reading.counts_fit
 
     best = max(readings, key=merit)
-    near = misses_s(best)[1]
+    near = rows_near(best)
     missed = ~near & followed[np.isin(measures.time_s, best.time_s)]
     # A last row that lies where the last bar begins is one bar too many, and not the end of the music.
     surplus = best.closes and best.time_s[-1] < heard.start_s[-1] + _NEAR_S
     if best.counts_fit and not surplus:
         fits = missed.sum() <= near.sum()
     else:
-        fits = best.strays <= 1 and not surplus and missed.sum() <= max(1, _MISSED_SHARE * len(near))
-        fits &= near.sum() >= 2 and not (missed[1:] & missed[:-1]).any()
+        fits = best.strays <= 1 and not surplus and near.sum() >= 2 and only_isolated(missed)
     if not fits:
-        raise _misfit(measures, score, route[orders[0]])
+        raise misfit(measures, score, route[orders[0]])
     return best, near.sum() / len(followed)
+
+
+def only_isolated(missed: np.ndarray) -> bool:
+    return bool(missed.sum() <= max(1, _MISSED_SHARE * len(missed)) and not (missed[1:] & missed[:-1]).any())
+
+
+def read_as_printed(measures: Measures, score: Score, route: np.ndarray, heard: Timeline, unheard_too: bool) -> Anchors:
+    """Each row as the bar with its printed number that is heard nearest its time, or else that would be played then."""
+    bars = score.written_bars[route]
+    length_s = bars["end"] - bars["start"]
+    written_s = np.cumsum(length_s) - length_s
+    known, first = np.unique(heard.place, return_index=True)
+    unheard = np.setdiff1d(np.arange(len(route)), known) if unheard_too else known[:0]
+    lag_s = np.interp(written_s[unheard], written_s[known], heard.start_s[first] - written_s[known])
+    order, start_s = np.r_[heard.place, unheard], np.r_[heard.start_s, written_s[unheard] + lag_s]
+    handicap_s = np.r_[0 * heard.place, _UNHEARD_BARS * length_s[unheard]]
+
+    number, bars = np.floor(measures.number + 1e-6), bars[order]
+    index = np.full(len(number), -1)
+    for row, time_s in enumerate(measures.time_s):
+        if len(same := np.flatnonzero(bars["measure"] == number[row])):
+            index[row] = same[(np.abs(start_s[same] - time_s) + handicap_s[same]).argmin()]
+    named = index >= 0
+    closes = not named[-1] and number[-1] == bars["measure"].max() + 1
+    closes &= measures.time_s[-1] > heard.start_s[-1] + _NEAR_S
+    fill, fraction = bars["fill"][index].clip(1e-3, 1), measures.number - number
+    fraction = (fraction - (1 - fill) * (number == 0)) / fill  # a pickup is the end of its bar
+    strays = int((~named).sum() - closes)
+    return Anchors(order, index[named], fraction[named].clip(0, 1), measures.time_s[named], strays=strays)
 
 
 def fit_measures_by_movement(
     measures: Measures, score: Score, route: np.ndarray, orders: Sequence[np.ndarray], heard: Timeline, end_s: float
-) -> tuple[Anchors, float]:
+) -> Anchors:
     """As `fit_measures`, but each movement may count in its own way or have no rows, if more rows fit like that.
 
     Rows outside the recording, which ends at `end_s`, may then be of other movements.
@@ -123,7 +158,7 @@ def fit_measures_by_movement(
     except AlignmentError:
         if not (fits and fits[0][1]):
             raise
-    return max(fits, key=lambda fit: round(fit[1] * len(measures.time_s)))
+    return max(fits, key=lambda fit: round(fit[1] * len(measures.time_s)))[0]
 
 
 def _rows_by_movement(measures: Measures, score: Score, heard: Timeline, end_s: float) -> list[tuple[int, np.ndarray]]:
@@ -160,7 +195,7 @@ def _joined_fit(
     return Anchors(order, index, fraction, time_s), near / len(measures.time_s)
 
 
-def _misfit(measures: Measures, score: Score, order: np.ndarray) -> AlignmentError:
+def misfit(measures: Measures, score: Score, order: np.ndarray) -> AlignmentError:
     bars = 1 + np.count_nonzero(np.diff(np.floor(measures.number)))
     printed = len(score.written_bars)
     return AlignmentError(

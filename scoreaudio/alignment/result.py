@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pretty_midi import PrettyMIDI
 
 # Raise this whenever the same input would get other labels: builds then redo their aligned tracks.
-METHOD_VERSION = 2
+METHOD_VERSION = 3
 METHODS = ("scoreaudio", "synctoolbox")
 _LISTED = 12
 

@@ -18,7 +18,7 @@ _RESUME_PRICE = 3.0
 _JUMP_PRICE = 7.0
 _OFF_BARLINE_PRICE = 3.0
 _BACKWARD_PRICE = 30.0  # a passage that resembles an earlier one is likelier than an unwritten repeat
-_GUIDE_GAIN = 0.3
+_GUIDE_GAIN = 2.5  # for each step, of which a row guides about ten
 _MUSIC_GAIN = 10.0  # onsets that are worth this much show that there is music
 
 _BLOCK_STEPS = 256
