@@ -118,7 +118,9 @@ class Guidance:
             outcome = self._followed(printed)
             missed, far = outcome.misses(_MISSED_BARS), outcome.misses(_FAR_BARS)
             plausible = not counted and missed.sum() < _TELLING_ROWS and 2 * far.sum() <= len(far)
-            if plausible or 2 * missed.sum() <= len(missed):
+            # A bar more or less in the file's edition puts all later rows out of step.
+            out_of_step = len(missed) >= 2 * _TELLING_ROWS and missed[-2:].all()
+            if not out_of_step and (plausible or 2 * missed.sum() <= len(missed)):
                 return _reported(outcome, measures)
             cause = f"the recording contradicts {outcome.departures()}"
         if not counted:

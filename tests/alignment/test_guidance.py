@@ -86,6 +86,13 @@ def test_a_few_rows_that_cannot_be_meant_are_refused_with_the_cause(score, truth
         align_score(score, recording_of(truth), measures(time_s, number))
 
 
+def test_rows_of_another_edition_are_refused_in_an_excerpt_too(tmp_path):
+    score = write_score(tmp_path / "long.krn", 30)
+    excerpt = perform(score, range(12))
+    with pytest.raises(AlignmentError, match="another edition"):
+        align_score(score, recording_of(excerpt), measures(np.delete(bar_starts_s(excerpt), 8), range(1, 12)))
+
+
 def test_rows_outside_an_excerpt_are_said_to_be_unused(score, truth):
     found = align_score(score, recording_of(truth), measures([-40, -38], [3, 4]))
 
