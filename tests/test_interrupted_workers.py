@@ -60,6 +60,12 @@ def test_build_as_a_worker_starts(tmp_path, method):
     interrupt(tmp_path, AS_A_WORKER_STARTS.format(method=method), "build", "pairs.csv", "-o", "out", "--jobs", "2")
 
 
+def test_pair_as_a_worker_starts(tmp_path, monkeypatch):
+    monkeypatch.setenv("SCOREAUDIO_CACHE", str(tmp_path / ".cache"))
+    make_corpus(tmp_path, "ab")
+    interrupt(tmp_path, AS_A_WORKER_STARTS.format(method="spawn"), "pair", ".", ".", "-o", "found.csv", "--jobs", "2")
+
+
 @pytest.mark.parametrize(
     "moment",
     [

@@ -1,61 +1,93 @@
-"""Where a row starts and ends: around the whole piece and the decay of its last chord, and short of its neighbours."""
+"""Where a row starts and ends: around the whole piece and the decay of its last chord, and short of its neighbours.
+
+The search's own edges are only a hint. It may miss an opening, or take a neighbour's chords for the piece's. So each
+edge moves to a pause. Steps that are negated turn the question about a start into that about an end.
+"""
 
 import numpy as np
 
 from scoreaudio.alignment.events import runs_of
 from scoreaudio.alignment.listening import STEP_S, Listening
-from scoreaudio.pairing.tracing import Performance
+from scoreaudio.pairing.tracing import AUDIBLE, Performance
 
-_SILENT_STEPS = round(0.3 / STEP_S)
-_TONELESS_STEPS = round(1.5 / STEP_S)  # such as applause
-_MISSED_S = 20.0  # the search may miss so much of an opening or an ending; with more missing, it is an excerpt
-_SLACK_STEPS = 4
-_LEAD_IN_STEPS = round(0.7 / STEP_S)
-_RING_STEPS = round(12 / STEP_S)
-_AFTER_DECAY_STEPS = round(2 / STEP_S)
+
+def _steps(seconds: float) -> int:
+    return round(seconds / STEP_S)
+
+
+_SILENCE = _steps(0.2)  # the shortest pause...
+_TONELESS = _steps(0.7)  # ...and the shortest one with noise in it, such as applause
+_SLACK = _steps(0.3)
+_STRAY = _steps(2.5)  # so far the search may reach into a neighbour unnoticed
+_MISSED = _steps(15)  # it may miss so much of an opening or an ending; with more missing, this is an excerpt
+_LEAD_IN = _steps(0.7)
+_RING = _steps(12)
+_AFTER_DECAY = _steps(2)
+_OTHER_MUSIC = _steps(6)
+_STRUCK = 0.6  # the detector's chance for an onset
 _NEW_SOUND = 8.0  # times the least power since the piece's end
-_STRUCK = 0.6
 
 
 class Bounds:
-    def __init__(self, steps: Listening) -> None:
-        self._steps = steps
-        paused = np.zeros(steps.steps, bool)
-        for quiet, least in (steps.silent, _SILENT_STEPS), (steps.sound.max(axis=1) < 0.3, _TONELESS_STEPS):
+    def __init__(self, listening: Listening) -> None:
+        self._listening, self._musical = listening, listening.musical
+        paused = np.zeros(listening.steps, bool)
+        for quiet, least in (listening.silent, _SILENCE), (listening.sound.max(axis=1) < AUDIBLE, _TONELESS):
             for first, last in runs_of(quiet):
                 paused[first:last] |= last - first >= least
-        self._pause_starts, self._pause_ends = runs_of(paused).T
+        # Pauses lie before and after the recording too.
+        self._starts, self._ends = (runs_of(np.r_[True, paused, True]) - 1).clip(0, listening.steps).T
 
     def around(self, piece: Performance, floor: int, ceiling: int) -> tuple[int, int]:
         """The steps of a row. Other pieces sound up to `floor`, and from `ceiling` on."""
+        starts, ends = self._starts, self._ends
         first, last = max(piece.first, floor), min(piece.last, ceiling)
-        # The search may hold the last chord through a pause, and into the next piece.
-        held = self._pause_starts[(piece.last_onset < self._pause_starts) & (self._pause_starts < last)]
-        last = int(held.min(initial=last))
-        first = -_outer_edge(-first, piece.missing_before_s, -self._pause_ends, -floor)
-        last = _outer_edge(last, piece.missing_after_s, self._pause_starts, ceiling)
+        last = int(starts[(piece.last_onset < starts) & (ends < last)].min(initial=last))  # held through a pause
+        reach = min(piece.steps // 8, _MISSED)
+        first = -_edge(-first, _steps(piece.missing_before_s), -ends, -floor, _STRAY, reach)
+        last = _edge(last, _steps(piece.missing_after_s), starts, ceiling, _RING, reach)
         return self._lead_in(first, floor), self._rung_out(last, ceiling)
 
+    def trimmed(self, first: int, last: int, masked: np.ndarray) -> tuple[int, int]:
+        """A row without what lies beyond a pause and is mostly `masked`, which has a flag for each of its steps."""
+        balance = np.r_[0, np.cumsum(self._musical[first:last] * np.where(masked, 2, -1))]
+        half = (first + last) // 2
+        starts = np.r_[first, self._ends[(first < self._ends) & (self._ends < half)]]
+        ends = np.r_[last, self._starts[(half < self._starts) & (self._starts < last)][::-1]]
+        start, end = int(starts[balance[starts - first].argmax()]), int(ends[balance[ends - first].argmin()])
+        return self._lead_in(start, first), self._rung_out(end, last)
+
+    def is_alone(self, first: int, last: int) -> bool:
+        """Whether the recording has hardly any music but this."""
+        return bool(self._musical.sum() - self._musical[first:last].sum() < _OTHER_MUSIC)
+
     def _lead_in(self, first: int, floor: int) -> int:
-        earliest = max(first - _LEAD_IN_STEPS, floor)
-        before = self._steps.musical[earliest : max(first - _SLACK_STEPS, 0)]
-        return max(first - 2, floor) if before.any() else earliest
+        earliest = max(first - _LEAD_IN, floor)
+        return max(first - 2, floor) if self._musical[earliest : max(first - _SLACK, 0)].any() else earliest
 
     def _rung_out(self, last: int, ceiling: int) -> int:
-        steps, after = self._steps, slice(last, min(last + _RING_STEPS, ceiling))
-        ringing = steps.sound[max(last - _SLACK_STEPS, 0) : last].max(axis=0, initial=0) > 0.3
-        power = steps.power[after]
-        over = (steps.onset[after] * ~ringing).max(axis=1) > _STRUCK
-        over |= power > _NEW_SOUND * np.minimum.accumulate(power)
-        over |= np.cumsum(steps.silent[after]) > _AFTER_DECAY_STEPS
+        heard, after = self._listening, slice(last, min(last + _RING, ceiling))
+        ringing = heard.sound[max(last - _SLACK, 0) : last].max(axis=0, initial=0) > AUDIBLE
+        over = (heard.onset[after] * ~ringing).max(axis=1) > _STRUCK
+        over |= heard.power[after] > _NEW_SOUND * np.minimum.accumulate(heard.power[after])
+        over |= np.cumsum(heard.silent[after]) > _AFTER_DECAY
         return last + max(int(over.argmax()) - 2, 0) if over.any() else after.stop
 
 
-def _outer_edge(edge: int, missing_s: float, pauses: np.ndarray, limit: int) -> int:
-    """Where the music stops that the search followed up to `edge`. With all steps negated, where it begins."""
-    pauses = np.r_[pauses[(edge - _SLACK_STEPS <= pauses) & (pauses < limit)], limit]
-    if missing_s > _MISSED_S:
-        return max(int(pauses.min()), edge)
-    expected = edge + round(missing_s / STEP_S)
-    nearest = int(pauses[np.abs(pauses - expected).argmin()])
-    return max(nearest, edge) if nearest - expected <= expected - edge + _SLACK_STEPS else expected
+def _edge(edge: int, missing: int, pauses: np.ndarray, limit: int, near: int, reach: int) -> int:
+    """Where the music stops that the search followed up to `edge`, with so many steps of its score `missing`.
+
+    A pause that is `near` shows that the edge is no neighbour's. One within `reach` may end music that the score lacks.
+    """
+    outward = pauses[(edge - _SLACK <= pauses) & (pauses <= limit)]
+    inward = pauses[(edge - _STRAY <= pauses) & (pauses < edge - _SLACK)]
+    if len(inward) and not (outward <= edge + near).any():
+        return int(inward.min())
+    if missing > _MISSED:
+        return max(int(outward.min(initial=limit)), edge)
+    outward = outward[outward <= edge + max(2 * missing + _STRAY, reach)]
+    return (
+        max(int(outward[np.abs(outward - edge - missing).argmin()]), edge)
+        if len(outward)
+        else min(edge + missing, limit)
+    )

@@ -12,84 +12,125 @@ from scoreaudio.pairing.findings import Finding, Findings, Span
 from scoreaudio.pairing.fit import Fit
 from scoreaudio.pairing.tracing import SURE_GAIN, Performance
 
-_OTHER_MUSIC_S = 6.0  # with less beside a piece, the file is that piece
-_SHORTEST_EXCERPT_S = 25.0  # among other music; a shorter one may be a quotation
+_SHORTEST_EXCERPT_S = 20.0  # among other music; a shorter one may be a quotation
 _MOST_MASKED = {True: 0.5, False: 0.25}  # of a whole piece, which may have a cadenza, and of an excerpt
 _UNMATCHED_S = 20.0  # so much music without a row is reported
 _MOST_RIVALS = 8
 _RIVAL_GAIN_SHARE = 0.5  # for each step
 _EQUAL_GAIN_SHARE = 0.8
 _EDITION_TRUST = 0.85
+_OTHER_KEY_FLAW = 0.015
+_GAIN_MERIT = 0.2
+_SHARED_BY_NEIGHBOURS = 0.25  # of their steps, at most
+_EDGE_STEPS = 2  # a first note may begin a little before its step
+_SOME_MUSIC = 0.1  # of a recording's steps
+
+FitOf = Callable[[str, Span], Fit | None]  # asks the aligner about a score and a stretch
 
 
 class _Trial(NamedTuple):
     piece: Performance
     steps: tuple[int, int]
     span: Span
-    fit: Fit
+    fit: Fit | None  # None if the aligner refuses it
 
     @property
     def right(self) -> bool:
-        return self.fit.same_notes and self.fit.masked < _MOST_MASKED[self.piece.whole]
+        return bool(self.fit and self.fit.same_notes and self.fit.masked < _MOST_MASKED[self.piece.whole])
+
+    @property
+    def trust(self) -> float:
+        return self.fit.sureness * (1 - self.fit.masked) if self.fit else 0.0
 
     @property
     def merit(self) -> float:
         """Among editions. The gain prefers the one with the repeats that are played."""
-        notes = self.fit.sureness * (1 - self.fit.masked) - self.fit.exchanged
-        return notes + 0.2 * math.log(self.piece.gain) - 0.015 * (self.fit.transposition != 0)
+        flaws = self.fit.exchanged + _OTHER_KEY_FLAW * bool(self.fit.transposition) if self.fit else 1
+        return self.trust - flaws + _GAIN_MERIT * math.log(self.piece.gain)
 
 
-def choose(performances: list[Performance], steps: Listening, fit_of: Callable[[str, Span], Fit | str]) -> Findings:
-    """The likeliest performance goes first, against its rivals for the same stretch. `fit_of` asks the aligner."""
-    bounds, musical = Bounds(steps), steps.musical
-    waiting = sorted(performances, key=lambda one: -one.gain)
-    taken: list[_Trial] = []
-    findings = Findings()
+class Chooser:
+    def __init__(self, performances: list[Performance], steps: Listening, fit_of: FitOf) -> None:
+        self._performances = sorted(performances, key=lambda one: -one.gain)
+        self._bounds, self._musical, self._fit_of = Bounds(steps), steps.musical, fit_of
+        self._taken: list[_Trial] = []
 
-    def tried(piece: Performance) -> _Trial | None:
-        floor, ceiling = _room(piece, [trial.piece for trial in taken], performances, steps.steps)
-        first, last = bounds.around(piece, floor, ceiling)
-        alone = (floor, ceiling) == (0, steps.steps) and _seconds(musical) - _seconds(
-            musical[first:last]
-        ) < _OTHER_MUSIC_S
-        if not (alone or piece.whole or piece.steps * STEP_S >= _SHORTEST_EXCERPT_S) or last <= first:
-            return None
-        first, last = (0, steps.steps) if alone else (first, last)
-        span = Span() if alone else Span(round(first * STEP_S, 2), math.floor((last - 1) * STEP_S * 100) / 100)
-        fit = fit_of(piece.score, span)
-        if isinstance(fit, Fit):
-            return _Trial(piece, (first, last), span, fit)
-        if piece.gain >= SURE_GAIN and "sounds like" in fit:
-            findings.near_misses.append(Finding(piece.score, span))
-        return None
+    def findings(self) -> Findings:
+        """The likeliest performance goes first, against its rivals for the same stretch."""
+        findings = Findings()
+        for rank, leader in enumerate(self._performances):
+            if sum(leader.overlap(*trial.steps) for trial in self._taken) > 0.5:
+                continue
+            if (trial := self._tried(leader)) and trial.right:
+                self._take(trial, [one for one in self._performances[rank + 1 :] if _is_rival(one, leader)], findings)
+            elif trial and (trial.fit or leader.gain >= SURE_GAIN):
+                findings.near_misses.append(Finding(leader.score, trial.span))
+        findings.pieces.sort(key=lambda finding: finding.span.start_s or 0)
+        findings.unmatched = self._unmatched()
+        return findings
 
-    while waiting:
-        leader = waiting.pop(0)
-        if any(leader.overlap(trial.piece.first, trial.piece.last) > 0.25 for trial in taken):
-            continue
-        if not (trial := tried(leader)):
-            continue
-        if not trial.right:
-            findings.near_misses.append(Finding(leader.score, trial.span))
-            continue
-        rivals = [one for one in waiting if _is_rival(one, leader)]
-        trials = [trial, *filter(None, map(tried, rivals[:_MOST_RIVALS]))]
-        equals = [one for one in trials if one.right and one.piece.gain >= _EQUAL_GAIN_SHARE * leader.gain]
-        taken.append(best := max(equals, key=lambda one: one.merit))
-        editions = {one.piece.score for one in trials if one.fit.sureness * (1 - one.fit.masked) >= _EDITION_TRUST}
-        editions |= {one.piece.score for one in equals}
-        editions |= {one.score for one in rivals[_MOST_RIVALS:] if one.gain >= _EQUAL_GAIN_SHARE * leader.gain}
+    def _take(self, leader: _Trial, rivals: list[Performance], findings: Findings) -> None:
+        trials = [leader, *filter(None, map(self._tried, rivals[:_MOST_RIVALS]))]
+        least_gain = _EQUAL_GAIN_SHARE * leader.piece.gain
+        equals = [one for one in trials if one.right and one.piece.gain >= least_gain]
+        self._taken.append(best := max(equals, key=lambda one: one.merit))
+        editions = {one.piece.score for one in trials if one in equals or one.trust >= _EDITION_TRUST}
+        editions |= {one.score for one in rivals[_MOST_RIVALS:] if one.gain >= least_gain}
         findings.pieces.append(Finding(best.piece.score, best.span, tuple(sorted(editions - {best.piece.score}))))
         findings.near_misses += [
             Finding(one.piece.score, one.span) for one in trials if one.piece.score not in editions
         ]
 
-    findings.pieces.sort(key=lambda finding: finding.span.start_s or 0)
-    edges = np.array([0, *sorted(edge for trial in taken for edge in trial.steps), steps.steps]).reshape(-1, 2)
-    for first, last in edges.tolist():
-        if _seconds(musical[first:last]) >= _UNMATCHED_S or (not taken and musical.mean() > 0.1):
-            findings.unmatched.append(Span(first * STEP_S, last * STEP_S) if taken else Span())
-    return findings
+    def _tried(self, piece: Performance) -> _Trial | None:
+        """The aligner's verdict on the very stretch that a row would name, so that `build` will accept the row."""
+        room = self._room(piece)
+        steps = self._bounds.around(piece, *room)
+        if room == (0, len(self._musical)) and self._bounds.is_alone(*steps):
+            return _Trial(piece, room, Span(), self._fit_of(piece.score, Span()))
+        if not _stands_alone(piece) or steps[1] - steps[0] < piece.steps / 2:
+            return None
+        if (fit := self._fit_of(piece.score, _span(*steps))) and fit.masked_steps:
+            masked = np.zeros(steps[1] - steps[0], bool)
+            for first, last in fit.masked_steps:
+                masked[first:last] = True
+            steps = self._bounds.trimmed(*steps, masked)
+            fit = self._fit_of(piece.score, _span(*steps))
+        return _Trial(piece, steps, _span(*steps), fit)
+
+    def _room(self, piece: Performance) -> tuple[int, int]:
+        """The steps between its neighbours: the rows that are taken, and the pieces that are likely to be."""
+        floor, ceiling = 0, len(self._musical)
+        for one in self._performances:
+            apart = (
+                max(one.overlap(piece.first, piece.last), piece.overlap(one.first, one.last)) < _SHARED_BY_NEIGHBOURS
+            )
+            if apart and one.gain >= SURE_GAIN and _stands_alone(one):
+                if one.first < piece.first:
+                    floor = max(floor, min(one.last, piece.first - _EDGE_STEPS))
+                else:
+                    ceiling = min(ceiling, max(one.first - _EDGE_STEPS, piece.last))
+        for first, last in (trial.steps for trial in self._taken):
+            if first + last < piece.first + piece.last:
+                floor = max(floor, last)
+            else:
+                ceiling = min(ceiling, first)
+        return floor, ceiling
+
+    def _unmatched(self) -> list[Span]:
+        if not self._taken:
+            return [Span()] if self._musical.mean() > _SOME_MUSIC else []
+        edges = [0, *sorted(edge for trial in self._taken for edge in trial.steps), len(self._musical)]
+        gaps = zip(edges[::2], edges[1::2], strict=True)
+        return [_span(*gap) for gap in gaps if self._musical[slice(*gap)].sum() * STEP_S >= _UNMATCHED_S]
+
+
+def _stands_alone(piece: Performance) -> bool:
+    return piece.whole or piece.steps * STEP_S >= _SHORTEST_EXCERPT_S
+
+
+def _span(first: int, last: int) -> Span:
+    """The last step is left out, since the recording may end within it."""
+    return Span(round(first * STEP_S, 2), math.floor((last - 1) * STEP_S * 100) / 100)
 
 
 def _is_rival(one: Performance, leader: Performance) -> bool:
@@ -100,22 +141,3 @@ def _is_rival(one: Performance, leader: Performance) -> bool:
         and (one.whole or one.steps > leader.steps / 2)
         and one.gain / one.steps > _RIVAL_GAIN_SHARE * leader.gain / leader.steps
     )
-
-
-def _room(piece: Performance, taken: list[Performance], others: list[Performance], steps: int) -> tuple[int, int]:
-    """The steps between its neighbours: the pieces that are taken, and those that are likely to be."""
-    likely = [
-        one for one in others if one.gain >= SURE_GAIN and (one.whole or one.steps * STEP_S > _SHORTEST_EXCERPT_S)
-    ]
-    likely = [
-        one for one in likely if max(one.overlap(piece.first, piece.last), piece.overlap(one.first, one.last)) < 0.1
-    ]
-    floors = [one.last for one in taken if one.first < piece.first]
-    floors += [min(one.last, piece.first) for one in likely if one.first < piece.first]
-    ceilings = [one.first for one in taken if one.first >= piece.first]
-    ceilings += [max(one.first, piece.last) for one in likely if one.first > piece.first]
-    return max(floors, default=0), min(ceilings, default=steps)
-
-
-def _seconds(steps: np.ndarray) -> float:
-    return np.count_nonzero(steps) * STEP_S

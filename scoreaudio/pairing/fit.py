@@ -11,6 +11,7 @@ import numpy as np
 
 from scoreaudio.alignment import AlignSettings
 from scoreaudio.alignment.aligner import follow
+from scoreaudio.alignment.events import runs_of
 from scoreaudio.alignment.listening import STEP_FRAMES, STEP_S, Listening, step_of
 from scoreaudio.errors import AlignmentError
 from scoreaudio.pairing.lines import struck_notes
@@ -30,18 +31,19 @@ class Fit(NamedTuple):
     masked: float  # the share of the music
     exchanged: float  # about the share of the notes in whose place others are heard
     transposition: int
+    masked_steps: list[list[int]]  # the first and one past the last of each stretch
 
     @property
     def same_notes(self) -> bool:
         return self.exchanged * (1.03 - self.sureness + self.masked / 4) < _MOST_DOUBT and self.sureness > 0.75
 
 
-def fit_of(score: Score, listening: Listening) -> Fit | str:
-    """As `build` would find it, or else the message with which that would refuse it."""
+def fit_of(score: Score, listening: Listening) -> Fit | None:
+    """As `build` would find it, or None if that would refuse it."""
     try:
         alignment = follow(score, listening, None, AlignSettings())
-    except AlignmentError as error:
-        return str(error)
+    except AlignmentError:
+        return None
     notes, valid = alignment.notes, np.ones(listening.steps, bool)
     for start_s, end_s, _ in alignment.masked:
         valid[int(start_s / STEP_S) : int(end_s / STEP_S) + 1] = False
@@ -61,7 +63,13 @@ def fit_of(score: Score, listening: Listening) -> Fit | str:
     judged[first.min() : last.max() + 1] = True
     sureness = min((alignment.trust or 0) * judged.sum() / max(np.count_nonzero(judged & valid), 1), 1)
     masked = np.count_nonzero(listening.musical & ~valid) / max(listening.musical.sum(), 1)
-    return Fit(float(sureness), float(masked), float(np.sqrt(unheard * unwritten)), int(alignment.transposition))
+    return Fit(
+        float(sureness),
+        float(masked),
+        float(np.sqrt(unheard * unwritten)),
+        int(alignment.transposition),
+        runs_of(~valid).tolist(),
+    )
 
 
 def _share_unheard(listening: Listening, first: np.ndarray, last: np.ndarray, pitch_class: np.ndarray) -> float:

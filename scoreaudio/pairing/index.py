@@ -16,7 +16,7 @@ WINDOW_S = 40.0  # windows overlap by half
 
 _PLACE_BITS = 28  # the rest of an entry's 64 hold its motif
 _FEWEST_INTERVALS = 4
-_RARE = 48  # places in all scores
+_RARE = 80  # places in all scores
 _TEMPO_RANGE = 4.0  # times as fast or as slow as written
 _RHYTHM_ERROR = 0.45  # the summed differences between durations, as shares of the motif's
 _TEMPO_ERROR = 0.25

@@ -1,5 +1,7 @@
 """The top and bottom lines of a score or a recording. Their intervals are the same in any key and tempo."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from scoreaudio.kernels import kernel
@@ -15,25 +17,28 @@ LINE_NOTE = np.dtype([("time_s", "f4"), ("pitch_class", "i1"), ("following", "i1
 _TOGETHER_S = 0.045
 _LEGATO_S = 0.06  # a note that overlaps the next by no more does not hide it
 # One missed or added note spoils a motif, and no threshold suits all music. So each of these gives lines of its own.
-_ONSET_LOGITS = (-2.75, -2, -1.25, -0.5, 0.25)
-_SOUNDS, _FADES = 0, round(-0.75 / LOGIT_STEP)
+_ONSET_LOGITS = (-2.75, -1.75, -0.75, 0.25)
+_SOUND_LOGITS = (-1.25, -0.375, 0.5, 1.5)
+_STEADY_FRAMES = 7
+_FADES = round(-0.75 / LOGIT_STEP)
 _ATTACK_FRAMES = 5
 
 
 def written_lines(score: Score) -> np.ndarray:
     played = score.play(score.bar_order("none"))
     notes = played.notes[played.flags == 0]
-    return _lines(notes["start"], notes["end"], notes["pitch"])
+    return np.concatenate([*_outer_lines(notes["start"], notes["end"], notes["pitch"])])
 
 
 def heard_lines(heard: Heard) -> np.ndarray:
-    struck = struck_notes(heard, _ONSET_LOGITS[0])
-    readings = [struck[struck[:, 3] * LOGIT_STEP > logit, :3].T for logit in _ONSET_LOGITS]
-    held = _held_notes(heard.sound)  # bows and voices may begin with no onset to speak of
-    readings.append(held[np.argsort(held[:, 0], kind="stable")].T)
-    return np.concatenate(
-        [_lines(first * FRAME_S, last * FRAME_S, row + LOWEST_PITCH) for first, last, row in readings]
-    )
+    struck = struck_notes(heard, min(_ONSET_LOGITS))
+    lines: list[np.ndarray] = []
+    for logit in _ONSET_LOGITS:
+        first, last, row, _ = struck[struck[:, 3] * LOGIT_STEP > logit].T
+        lines += _outer_lines(first * FRAME_S, last * FRAME_S, row + LOWEST_PITCH)
+    for logit in _SOUND_LOGITS:
+        lines += _outlines(heard.sound > round(logit / LOGIT_STEP))
+    return np.concatenate(lines)
 
 
 def struck_notes(heard: Heard, least_logit: float) -> np.ndarray:
@@ -41,18 +46,29 @@ def struck_notes(heard: Heard, least_logit: float) -> np.ndarray:
     return _peaks(heard.onset, heard.sound, round(least_logit / LOGIT_STEP))
 
 
-def _lines(start_s: np.ndarray, end_s: np.ndarray, pitch: np.ndarray) -> np.ndarray:
+def _outer_lines(start_s: np.ndarray, end_s: np.ndarray, pitch: np.ndarray) -> Iterator[np.ndarray]:
     """The top and the bottom line, each with and without the notes that begin behind a held one."""
-    lines = []
     for sign in 1, -1:
         for until_s in start_s, end_s - _LEGATO_S:
-            outer = np.flatnonzero(_outermost(np.array([start_s, until_s, sign * pitch], np.float64)))
-            outer = outer[np.diff(pitch[outer] % 12, prepend=-1) != 0]  # a note struck again is hard to hear
-            line = np.zeros(len(outer), LINE_NOTE)
-            line["time_s"], line["pitch_class"] = start_s[outer], pitch[outer] % 12
-            line["following"] = np.arange(len(line))[::-1].clip(max=MOTIF_INTERVALS)
-            lines.append(line)
-    return np.concatenate(lines)
+            outer = _outermost(np.array([start_s, until_s, sign * pitch], np.float64))
+            yield _line(start_s[outer], pitch[outer])
+
+
+def _outlines(sounding: np.ndarray) -> Iterator[np.ndarray]:
+    """The highest and the lowest of the rows that sound, since bows and voices may begin with no onset to speak of."""
+    frames = np.flatnonzero(sounding.any(axis=1))
+    for rows in sounding.shape[1] - 1 - sounding[:, ::-1].argmax(axis=1), sounding.argmax(axis=1):
+        changes = frames[np.diff(rows[frames] % 12, prepend=-1) != 0]
+        steady = changes[np.diff(changes, append=len(sounding)) >= _STEADY_FRAMES]
+        yield _line(steady * FRAME_S, rows[steady] + LOWEST_PITCH)
+
+
+def _line(time_s: np.ndarray, pitch: np.ndarray) -> np.ndarray:
+    changes = np.diff(pitch % 12, prepend=-1) != 0  # a note that is struck again is hard to hear
+    line = np.zeros(np.count_nonzero(changes), LINE_NOTE)
+    line["time_s"], line["pitch_class"] = time_s[changes], pitch[changes] % 12
+    line["following"] = np.arange(len(line))[::-1].clip(max=MOTIF_INTERVALS)
+    return line
 
 
 @kernel()
@@ -86,18 +102,3 @@ def _peaks(onset: np.ndarray, sound: np.ndarray, threshold: int) -> np.ndarray:
                     end += 1
                 notes.extend([frame, end, row, np.int64(peak)])
     return np.array(notes, np.int64).reshape(-1, 4)
-
-
-@kernel()
-def _held_notes(sound: np.ndarray) -> np.ndarray:
-    """For each stretch in which a row sounds: its first frame, its end and the row."""
-    notes, since = [], np.full(sound.shape[1], -1)
-    for frame in range(len(sound)):
-        for row in range(len(since)):
-            if since[row] < 0 and sound[frame, row] > _SOUNDS:
-                since[row] = frame
-            elif since[row] >= 0 and sound[frame, row] < _FADES:
-                if frame - since[row] > _ATTACK_FRAMES:
-                    notes.extend([since[row], frame, row])
-                since[row] = -1
-    return np.array(notes, np.int64).reshape(-1, 3)

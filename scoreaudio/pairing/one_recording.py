@@ -20,7 +20,7 @@ from scoreaudio.audio import Recording, open_recording
 from scoreaudio.building.one_track import Failure, failure_of
 from scoreaudio.fingerprint import fingerprint
 from scoreaudio.pairing.cache import Cache
-from scoreaudio.pairing.choosing import choose
+from scoreaudio.pairing.choosing import Chooser
 from scoreaudio.pairing.findings import Findings, Span
 from scoreaudio.pairing.fit import Fit, fit_of
 from scoreaudio.pairing.index import Index
@@ -66,7 +66,7 @@ class _Search:
 
     def run(self) -> tuple[Findings, np.ndarray]:
         traced = [one for trail in trails(self._library.index, self._sketch) for one in self._trace(trail)]
-        findings = choose(rejoined(traced), self._sketch.steps, self._fit)
+        findings = Chooser(rejoined(traced), self._sketch.steps, self._fit).findings()
         self._library.cache.write("answers", self._checksum, self._answers)
         return findings, self._landmarks
 
@@ -101,9 +101,9 @@ class _Search:
         )
         return [Performance(*one) for one in found]
 
-    def _fit(self, score: str, span: Span) -> Fit | str:
+    def _fit(self, score: str, span: Span) -> Fit | None:
         fit = self._answer((score, *span), lambda: fit_of(self._route(score).score, self._listening(span)))
-        return fit if isinstance(fit, str) else Fit(*fit)
+        return Fit(*fit) if fit else None
 
     def _listening(self, span: Span) -> Listening:
         """The stretch as `build` will hear it."""

@@ -14,18 +14,18 @@ from scoreaudio.alignment.search import search
 from scoreaudio.pairing.index import WINDOW_S, Index
 from scoreaudio.pairing.sketch import Sketch
 
+AUDIBLE = 0.3  # the detector's chance for the clearest pitch class
 SURE_GAIN = 40.0  # other music does not reach this unless it is akin
 
 _LEAST_GAIN = 8.0
-_LEAST_VOTES = 1.4  # one motif has up to 1
-_FEW_LEADS, _MOST_LEADS = 4, 24  # in a window. The many must be such as editions give:
-_CLEAR_VOTES = 3.0
+# The votes that a window's leads need, by their rank. One motif has up to 1, and several editions may have many.
+_LEAST_VOTES = (0, 0, 1.4, 1.4, *[3.0] * 20)
 _SHARE_OF_BEST = 0.25
 _LEAD_GAP_S = 3 * WINDOW_S
 _MARGIN_STEPS = round(20 / STEP_S)
 _SHORT_RUN_STEPS = round(8 / STEP_S)  # a neighbouring piece may resemble the score for so long
 _OTHER_MUSIC_STEPS = round(10 / STEP_S)
-_BREATH_STEPS = round(0.3 / STEP_S)
+_BREATH_STEPS = round(0.5 / STEP_S)
 _NEAR_EVENTS = 16
 _NEAR_EDGE_S = 4.0  # of a movement
 
@@ -68,9 +68,9 @@ class Performance(NamedTuple):
 
 def trails(index: Index, sketch: Sketch) -> Iterator[Trail]:
     windows = defaultdict(list)
-    for leads in index.leads(sketch.lines, sketch.duration_s, _MOST_LEADS):
-        for rank, lead in enumerate(leads):
-            if lead.votes >= max(_LEAST_VOTES if rank < _FEW_LEADS else _CLEAR_VOTES, _SHARE_OF_BEST * leads[0].votes):
+    for leads in index.leads(sketch.lines, sketch.duration_s, len(_LEAST_VOTES)):
+        for lead, least_votes in zip(leads, _LEAST_VOTES, strict=False):
+            if lead.votes >= max(least_votes, _SHARE_OF_BEST * leads[0].votes):
                 windows[lead.score, lead.shift].append((lead.start_s, lead.votes))
     for (score, shift), found in windows.items():
         for near in np.split(np.array(found), np.flatnonzero(np.diff(np.array(found)[:, 0]) > _LEAD_GAP_S) + 1):
@@ -143,15 +143,24 @@ def _grouped(runs: list[np.ndarray], event: np.ndarray, route: Route, steps: Lis
     """The runs of each performance. Other music ends one, and so does a pause before the piece begins again."""
     groups = [runs[:1]]
     for before, after in pairwise(runs):
-        left, resumed = event[before[-1]], event[after[0]]
-        since_onset = slice(before[np.argmax(event[before] == left)], after[0] + _BREATH_STEPS)
-        paused = np.count_nonzero(steps.sound[since_onset].max(axis=1) < 0.3) >= _BREATH_STEPS
-        again = resumed < left and _written_before_s(resumed, route) < _NEAR_EDGE_S
+        since_onset = slice(before[np.argmax(event[before] == event[before[-1]])], after[0] + _BREATH_STEPS)
+        paused = np.count_nonzero(steps.sound[since_onset].max(axis=1) < AUDIBLE) >= _BREATH_STEPS
         other_music = np.count_nonzero(steps.musical[before[-1] : after[0]]) > _OTHER_MUSIC_STEPS
-        if other_music or (paused and again and _written_after_s(left, route) < _NEAR_EDGE_S):
+        begun, left, resumed, reached = event[[groups[-1][0][0], before[-1], after[0], after[-1]]].tolist()
+        if other_music or (paused and _begins_again(begun, left, resumed, reached, route)):
             groups.append([])
         groups[-1].append(after)
     return groups
+
+
+def _begins_again(begun: int, left: int, resumed: int, reached: int, route: Route) -> bool:
+    """Whether a jump between these events is no repeat that the score lacks.
+
+    A repeat of the opening goes further the second time, and one of a later part leads to the end again.
+    """
+    anew = _written_before_s(resumed, route) < _NEAR_EDGE_S or abs(resumed - begun) < _NEAR_EVENTS
+    ended, ends_again = (_written_after_s(event, route) < _NEAR_EDGE_S for event in (left, reached))
+    return resumed < left and ((anew and reached < left + _NEAR_EVENTS) or (ended and (anew or not ends_again)))
 
 
 def _pace(runs: list[np.ndarray], event: np.ndarray, route: Route) -> float:

@@ -1,0 +1,158 @@
+"""Which rows pairing finds, and which it must not."""
+
+import numpy as np
+import pytest
+import soundfile
+from made_up import later, noise, perform, silence, write_score
+from shelves import Shelves
+
+import scoreaudio
+from scoreaudio.annotations.note_files import write_notes
+from scoreaudio.audio import Recording
+from scoreaudio.audio.synthesis import synthesize
+from scoreaudio.pairing.sketch import Excerpt
+from scoreaudio.timebase import RATE_HZ
+
+
+@pytest.fixture
+def shelves(tmp_path):
+    return Shelves(tmp_path)
+
+
+def written(score):
+    return score.play(score.bar_order()).notes
+
+
+def slower(notes, times):
+    notes["start"] *= times
+    notes["end"] *= times
+    return notes
+
+
+def test_pieces_are_found_in_any_key_and_tempo_and_build_takes_the_table(shelves, tmp_path):
+    scores = [shelves.score(f"{seed}.krn", seed) for seed in range(20)]
+    shelves.record("a.wav", noise(3), perform(scores[7]), silence(1), noise(5))
+    shelves.record("b.flac", slower(perform(scores[3], shift=-4), 1.7))
+    shelves.record("c.ogg", slower(perform(scores[11], shift=5), 0.7))
+    summary = shelves.pair(jobs=2)
+    assert shelves.table.read_text().splitlines() == [
+        "id,score,audio,start,end,work",
+        "a,scores/7.krn,audio/a.wav,,,7",
+        "b,scores/3.krn,audio/b.flac,,,3",
+        "c,scores/11.krn,audio/c.ogg,,,11",
+    ]
+    assert (len(summary.without_recording), summary.without_score, summary.copies) == (17, {}, [])
+    assert scoreaudio.build(shelves.table, out=tmp_path / "out", jobs=1, features=False).built == ("b", "a", "c")
+
+
+def test_a_disc_gets_a_row_for_each_piece_in_its_own_key_and_tuning(shelves, tmp_path):
+    one, two, three = (shelves.score(f"{seed}.krn", seed) for seed in (1, 2, 3))
+    unknown = write_score(tmp_path / "unknown.krn", seed=4, bars=14)
+    pieces = [
+        synthesize(perform(one), tuning_cents=-20),
+        synthesize(perform(two, shift=2), tuning_cents=30),
+        synthesize(perform(unknown)),
+        synthesize(perform(three)),
+        synthesize(perform(three, seed=2)),
+    ]
+    gaps = [silence(0.5), noise(4), silence(0), silence(1), noise(3)]
+    edges_s = shelves.record("disc.flac", *(part for both in zip(pieces, gaps, strict=True) for part in both))
+    summary = shelves.pair()
+    tracks = shelves.tracks()
+    assert [(track.id, track.work) for track in tracks] == [
+        ("disc-1", "1"),
+        ("disc-2", "2"),
+        ("disc-3", "3"),
+        ("disc-3-2", "3"),
+    ]
+    music_s = edges_s[:-1].reshape(-1, 2) + np.array([0.5, -0.5])
+    bounds_s = np.r_[-1, music_s.ravel(), edges_s[-1]]
+    for track, place in zip(tracks, (0, 1, 3, 4), strict=True):
+        before_s, first_s, last_s, after_s = bounds_s[2 * place : 2 * place + 4]
+        assert before_s < (track.start_s or 0) < first_s
+        assert last_s < track.end_s < after_s
+    assert summary.without_score == {shelves.audio / "disc.flac": "no score matches it from 0:48 to 1:20"}
+    rows = scoreaudio.build(shelves.table, out=tmp_path / "out", jobs=1, features=False).rows
+    assert [(row.transposition, row.trust > 0.9) for row in rows] == [(0, True), (2, True), (0, True), (0, True)]
+
+
+def test_a_repeat_that_the_score_lacks_does_not_divide_a_piece(shelves):
+    score = shelves.score("piece.krn", 1, bars=16)
+    shelves.record("take.wav", perform(score, range(8)), perform(score, seed=2))
+    shelves.pair()
+    assert [(track.start_s, track.end_s) for track in shelves.tracks()] == [(None, None)]
+
+
+def test_movements_and_excerpts_in_several_files_share_a_work(shelves, tmp_path):
+    movements = [write_score(tmp_path / f"{seed}.krn", seed=seed) for seed in (1, 2)]
+    write_notes(np.r_[written(movements[0]), later(written(movements[1]), 25)], shelves.scores / "sonata.mid")
+    shelves.score("second.krn", 2)
+    shelves.record("1.wav", perform(movements[0]))
+    shelves.record("2.wav", perform(movements[1]))
+    shelves.pair()
+    assert shelves.pairs()[0] == ("sonata.mid", "1.wav")
+    assert [track.work for track in shelves.tracks()] == ["sonata", "sonata"]
+
+
+def test_each_recording_takes_the_edition_that_fits_best_and_all_share_a_work(shelves):
+    plain, repeated = shelves.score("plain.krn", 1, bars=16), shelves.score("r.krn", 1, bars=16, barlines={9: ":|!"})
+    high, faulty = written(repeated), written(plain)
+    high["pitch"] += 3
+    faulty["pitch"][5::14] += 1
+    write_notes(high, shelves.scores / "high.mid")
+    write_notes(faulty, shelves.scores / "faulty.mid")
+    shelves.record("a.wav", perform(repeated))
+    shelves.record("b.wav", perform(repeated, shift=3, seed=2))
+    summary = shelves.pair()
+    assert shelves.pairs() == [("r.krn", "a.wav"), ("high.mid", "b.wav")]
+    assert len({track.work for track in shelves.tracks()}) == 1
+    assert ({path.name for path in summary.other_editions}, summary.without_recording) == (
+        {"plain.krn", "faulty.mid"},
+        {},
+    )
+
+
+def test_another_setting_of_the_tune_gets_no_row_though_build_would_take_it(shelves, tmp_path):
+    score = shelves.score("setting.krn", 1, bars=20)
+    notes = perform(score)
+    notes["pitch"][np.flatnonzero(notes["pitch"] < 60)[::3]] -= 3
+    shelves.record("other.wav", notes)
+    assert scoreaudio.align(score, shelves.audio / "other.wav").trust > 0.5
+    summary = shelves.pair()
+    assert summary.rows == 0
+    assert "resembles" in summary.without_score[shelves.audio / "other.wav"]
+
+
+def test_a_quotation_gets_no_row(shelves, tmp_path):
+    theme, other = shelves.score("theme.krn", 1, bars=30), write_score(tmp_path / "other.krn", seed=2, bars=20)
+    shelves.record("fantasy.wav", perform(other, range(10)), perform(theme, range(6)), perform(other, range(10, 20)))
+    assert shelves.pair().rows == 0
+
+
+def test_copies_of_a_recording_are_named_and_other_performances_are_not(shelves):
+    score = shelves.score("piece.krn", 1)
+    for name, seed in ("a.wav", 1), ("b.wav", 1), ("c.mp3", 1), ("d.wav", 2):
+        shelves.record(name, perform(score, seed=seed))
+    summary = shelves.pair()
+    assert [(first.name, second.name) for first, second in summary.copies] == [("a.wav", "b.wav"), ("a.wav", "c.mp3")]
+    assert [track.work for track in shelves.tracks()] == ["piece"] * 4
+
+
+def test_an_excerpt_reads_as_a_recording_of_its_own():
+    samples = np.arange(1, 101, dtype=np.float32)
+    excerpt, copy = (
+        Excerpt(Recording.from_samples(samples, RATE_HZ), 20, 50),
+        Recording.from_samples(samples[20:50], RATE_HZ),
+    )
+    for start, stop in (-40, -10), (-5, 10), (5, 20), (25, 60), (35, 45), (-30, 99):
+        assert excerpt.read(start, stop).tolist() == copy.read(start, stop).tolist()
+
+
+def test_real_songs_on_one_disc(real_data, shelves):
+    raw = real_data / "datasets/swd/01_RawData"
+    songs = [soundfile.read(path, dtype="float32")[0] for path in sorted(raw.glob("audio_wav/*_HU33.wav"))]
+    edges_s = shelves.record("disc.flac", *songs)
+    scoreaudio.pair(raw / "score_midi", shelves.audio, shelves.table, jobs=1)
+    tracks = shelves.tracks()
+    assert [track.score.name[-6:] for track in tracks] == ["18.mid", "19.mid", "22.mid"]
+    assert np.abs([[track.start_s or 0, track.end_s] for track in tracks] - np.c_[edges_s[:-1], edges_s[1:]]).max() < 5
