@@ -18,7 +18,7 @@ _UNMATCHED_S = 20.0  # so much music without a row is reported
 _MOST_RIVALS = 8
 _RIVAL_GAIN_SHARE = 0.5  # for each step
 _EQUAL_GAIN_SHARE = 0.8
-_EDITION_TRUST = 0.85
+_EDITION_TRUST = 0.85  # one with more wrong notes than a row may have still shares the work
 _OTHER_KEY_FLAW = 0.015
 _GAIN_MERIT = 0.2
 _SHARED_BY_NEIGHBOURS = 0.25  # of their steps, at most
@@ -74,7 +74,8 @@ class Chooser:
         least_gain = _EQUAL_GAIN_SHARE * leader.piece.gain
         equals = [one for one in trials if one.right and one.piece.gain >= least_gain]
         self._taken.append(best := max(equals, key=lambda one: one.merit))
-        editions = {one.piece.score for one in trials if one in equals or one.trust >= _EDITION_TRUST}
+        editions = {one.piece.score for one in trials if one.right}
+        editions |= {one.piece.score for one in trials if one.trust >= _EDITION_TRUST and one.piece.gain >= least_gain}
         editions |= {one.score for one in rivals[_MOST_RIVALS:] if one.gain >= least_gain}
         findings.pieces.append(Finding(best.piece.score, best.span, tuple(sorted(editions - {best.piece.score}))))
         findings.near_misses += [

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from scoreaudio.errors import DatasetError
 from scoreaudio.kernels import kernel
 from scoreaudio.pairing.lines import LINE_NOTE, MOTIF_INTERVALS
 
@@ -17,7 +18,7 @@ WINDOW_S = 40.0  # windows overlap by half
 _PLACE_BITS = 28  # the rest of an entry's 64 hold its motif
 _FEWEST_INTERVALS = 4
 _RARE = 80  # places in all scores
-_TEMPO_RANGE = 4.0  # times as fast or as slow as written
+_TEMPO_RANGE = 8.0  # times as fast or as slow as written, since many scores name no tempo
 _RHYTHM_ERROR = 0.45  # the summed differences between durations, as shares of the motif's
 _TEMPO_ERROR = 0.25
 _GAP_VOTES_PER_S = 0.02
@@ -36,6 +37,8 @@ class Index:
     def __init__(self, scores: Sequence[np.ndarray]) -> None:
         """`scores` are the lines of each."""
         self._notes = np.concatenate([np.zeros(0, LINE_NOTE), *scores])
+        if len(self._notes) >> _PLACE_BITS:
+            raise DatasetError(f"{len(scores)} scores are too many for one search; pair a part of them at a time")
         self._ends = np.cumsum([len(lines) for lines in scores], dtype=np.int64)
         self._entries = _motifs(self._notes)
         self._entries <<= np.uint64(_PLACE_BITS)

@@ -29,13 +29,13 @@ _SIGNS = {
 
 
 class Inputs:
-    """Files go by their checksums here, each with one of its paths. `faults` says why one cannot be used."""
+    """Files go by their checksums here, each with one of its paths."""
 
     def __init__(self, cache: Cache, processes: int, announce: Callable[[str], None]) -> None:
         self._cache, self._processes, self._announce = cache, processes, announce
         self._lines: dict[str, np.ndarray] = {}
         self._landmarks: dict[str, np.ndarray] = {}
-        self.faults: dict[str, str] = {}
+        self._faults: dict[str, str] = {}
 
     def read_scores(self, files: Mapping[str, Path]) -> dict[str, Path]:
         """Those that are scores."""
@@ -44,14 +44,15 @@ class Inputs:
             if arrays := self._cache.read_arrays("lines", checksum):
                 self._lines[checksum] = arrays["lines"]
             elif fault := self._cache.read("fault" + path.suffix, checksum):
-                self.faults[checksum] = fault
+                self._faults[checksum] = fault
             else:
                 waiting[checksum] = path
         self._lines |= self._each("Reading", "score", partial(_read_lines, self._cache), waiting)
-        for checksum, path in files.items():
-            if checksum in self.faults and not _looks_like_a_score(path):
-                del self.faults[checksum]
         return {checksum: path for checksum, path in files.items() if checksum in self._lines}
+
+    def unreadable(self, checksums: Mapping[Path, str]) -> dict[Path, str]:
+        """The cause for each of these files that failed, unless it was never meant to be music."""
+        return {path: self._faults[own] for path, own in checksums.items() if own in self._faults and _is_music(path)}
 
     def search(self, recordings: Mapping[str, Path], scores: Mapping[str, Path]) -> dict[str, Findings]:
         scores = dict(sorted(scores.items()))  # so that ties do not depend on names
@@ -98,7 +99,7 @@ class Inputs:
             for (checksum, path), result in results:
                 advance(sizes[checksum])
                 if isinstance(result, Failure):
-                    self.faults[checksum] = cause_in(result.message, path)
+                    self._faults[checksum] = cause_in(result.message, path)
                 else:
                     yield checksum, result
 
@@ -110,7 +111,7 @@ def _read_lines(cache: Cache, job: tuple[str, Path]) -> np.ndarray | Failure:
     try:
         lines = written_lines(read_score(path))
     except Exception as error:
-        if not _looks_like_a_score(path):  # a true score's fault may pass, as a lack of memory does
+        if not _is_music(path):  # a true score's fault may pass, as a lack of memory does
             cache.write("fault" + path.suffix, checksum, cause_in(str(error), path))
         return failure_of(error)
     cache.write_arrays("lines", checksum, {"lines": lines})
@@ -121,7 +122,7 @@ def cause_in(message: str, path: Path) -> str:
     return re.sub(r"^:(\d+):", r"line \1:", message.removeprefix(str(path))).removeprefix(": ")
 
 
-def _looks_like_a_score(path: Path) -> bool:
+def _is_music(path: Path) -> bool:
     with suppress(OSError), path.open("rb") as file:
         return bool(re.search(_SIGNS.get(path.suffix.lower(), b""), file.read(_HEAD_BYTES).replace(b"\0", b"")))
     return True

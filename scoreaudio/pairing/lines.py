@@ -22,6 +22,7 @@ _SOUND_LOGITS = (-1.25, -0.375, 0.5, 1.5)
 _STEADY_FRAMES = 7
 _FADES = round(-0.75 / LOGIT_STEP)
 _ATTACK_FRAMES = 5
+_LONGEST_FRAMES = 600  # hum has no end
 
 
 def written_lines(score: Score) -> np.ndarray:
@@ -98,7 +99,7 @@ def _peaks(onset: np.ndarray, sound: np.ndarray, threshold: int) -> np.ndarray:
                 continue
             if peak >= max(onset[frame + 1, row], onset[frame + 2, row]):
                 end = frame + _ATTACK_FRAMES
-                while end < len(sound) and sound[end, row] > _FADES:
+                while end < min(len(sound), frame + _LONGEST_FRAMES) and sound[end, row] > _FADES:
                     end += 1
                 notes.extend([frame, end, row, np.int64(peak)])
     return np.array(notes, np.int64).reshape(-1, 4)

@@ -49,7 +49,7 @@ def pair(
     inputs = Inputs(cache, processes, announce or (lambda _text: None))
     readable = inputs.read_scores(_by_checksum(score_files, checksums))
     found = inputs.search(_by_checksum(audio_files, checksums), readable)
-    summary.unreadable |= {path: inputs.faults[own] for path, own in checksums.items() if own in inputs.faults}
+    summary.unreadable |= inputs.unreadable(checksums)
     score_folder = Folder(scores, {path: checksums[path] for path in score_files if checksums.get(path) in readable})
     audio_folder = Folder(audio, {path: checksums[path] for path in audio_files if checksums.get(path) in found})
 

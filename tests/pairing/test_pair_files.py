@@ -47,8 +47,13 @@ def test_leftovers_are_named_with_their_cause_and_other_files_are_passed_over(sh
     shelves.record("unknown.wav", perform(write_score(tmp_path / ".unknown.krn", seed=4)))
     shelves.record("applause.wav", noise(10))
     shelves.record("silence.wav", silence(10))
-    broken = {"cut.flac": "fLaC", "cut.xml": "<score-partwise><part", "notes.csv": "start,end,pitch\n0,x,60\n"}
-    others = {"README.md": "# Scores\n", "list.csv": "title,year\nA,1\n", "album.xml": "<album/>", "rip.txt": "OK"}
+    broken = {
+        "cut.flac": "fLaC",
+        "empty.mid": "",
+        "cut.xml": "<score-partwise><part",
+        "notes.csv": "start,end,pitch\n0,x,60\n",
+    }
+    others = {"README.md": "# Scores\n", "list.csv": "title,year\nA,1\n", "album.xml": "<album/>", "a.txt": ""}
     for name, text in (broken | others | dict.fromkeys(["cover.jpg", "a.cue", "._a.wav", ".a.krn"], "x")).items():
         (shelves.audio / name).write_text(text)
     for _ in "first", "again":

@@ -32,7 +32,7 @@ def slower(notes, times):
 def test_pieces_are_found_in_any_key_and_tempo_and_build_takes_the_table(shelves, tmp_path):
     scores = [shelves.score(f"{seed}.krn", seed) for seed in range(20)]
     shelves.record("a.wav", noise(3), perform(scores[7]), silence(1), noise(5))
-    shelves.record("b.flac", slower(perform(scores[3], shift=-4), 1.7))
+    shelves.record("b.flac", slower(perform(scores[3], shift=-4), 4))
     shelves.record("c.ogg", slower(perform(scores[11], shift=5), 0.7))
     summary = shelves.pair(jobs=2)
     assert shelves.table.read_text().splitlines() == [
@@ -136,6 +136,15 @@ def test_copies_of_a_recording_are_named_and_other_performances_are_not(shelves)
     summary = shelves.pair()
     assert [(first.name, second.name) for first, second in summary.copies] == [("a.wav", "b.wav"), ("a.wav", "c.mp3")]
     assert [track.work for track in shelves.tracks()] == ["piece"] * 4
+
+
+def test_inputs_too_short_to_match_are_leftovers(shelves, truth):
+    write_notes(truth[:1], shelves.scores / "one-note.mid")
+    for count in 1, 400, 5000, 50_000:
+        shelves.record(f"{count}.wav", synthesize(truth)[RATE_HZ:][:count])
+    summary = shelves.pair()
+    assert (summary.rows, len(summary.without_recording), len(summary.without_score)) == (0, 1, 3)
+    assert list(summary.unreadable.values()) == ["is silent"]
 
 
 def test_an_excerpt_reads_as_a_recording_of_its_own():
