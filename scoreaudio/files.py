@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PARTIAL_SUFFIX = ".scoreaudio-partial"
+STATE_FOLDER = ".scoreaudio"  # in a built dataset, for locks and caches
 
 
 @contextmanager

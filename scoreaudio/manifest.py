@@ -37,6 +37,7 @@ class ManifestRow:
     version: str = ""
     audio: str = ""  # several paths are joined by PATH_SEPARATOR
     message: str = ""  # why the track failed or was skipped
+    review: str = ""  # accepted, corrected or rejected, if a person has looked at it
 
 
 _COLUMNS = [column.name for column in fields(ManifestRow)]

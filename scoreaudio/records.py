@@ -34,6 +34,37 @@ def make_notes(start_s: ArrayLike, end_s: ArrayLike, pitch: ArrayLike, **fields:
     return notes
 
 
+def opens_bar(bars: np.ndarray) -> np.ndarray:
+    """False for the second half of a bar that a repeat sign splits, which has the number and pass of the first."""
+    return (np.diff(bars["measure"], prepend=-2) != 0) | (np.diff(bars["repeat_pass"], prepend=0) != 0)
+
+
+def within(rows: np.ndarray, start_s: float, end_s: float) -> np.ndarray:
+    """The notes, bars or spans that overlap a stretch of time."""
+    return rows[(rows["start"] < end_s) & (rows["end"] > start_s)]
+
+
+def shifted(rows: np.ndarray, by_s: float) -> np.ndarray:
+    rows = rows.copy()
+    rows["start"] += by_s
+    rows["end"] += by_s
+    return rows
+
+
+def to_microseconds(rows: np.ndarray) -> np.ndarray:
+    """The last bits of computed times can differ between processes, and equal builds must give equal bytes."""
+    rows = rows.copy()
+    rows["start"], rows["end"] = rows["start"].round(6), rows["end"].round(6)
+    return rows
+
+
+def without(spans: np.ndarray, start_s: float, end_s: float) -> np.ndarray:
+    """What is left of the spans outside a stretch of time, whose ends belong to it."""
+    before, after = spans[spans["start"] < start_s - 1e-6], spans[spans["end"] > end_s + 1e-6]
+    before["end"], after["start"] = before["end"].clip(None, start_s - 1e-6), after["start"].clip(end_s + 1e-6)
+    return np.r_[before, after]
+
+
 def fit_text(text: str, field: np.dtype) -> bytes:
     """`text` as UTF-8 that fits a fixed-width field, cut between characters."""
     return text.encode()[: field.itemsize].decode(errors="ignore").encode()

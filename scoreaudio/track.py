@@ -85,6 +85,7 @@ class Track:
     repairs: tuple[str, ...] = ()  # one sentence for each thing that the recipe mended
     licence: str = ""
     citation: str = ""
+    review: str = ""  # the manifest's, where a person has checked these labels before they were published
     skip_reason: str = ""  # if given, the track is listed as skipped and not built
 
 

@@ -34,3 +34,16 @@ def truth(score):
 @pytest.fixture(scope="session")
 def other_music(tmp_path_factory):
     return perform(write_score(tmp_path_factory.mktemp("other") / "other.krn", bars=5, seed=9))
+
+
+@pytest.fixture(scope="session")
+def _corrected_corpus(tmp_path_factory):
+    from corrected_corpus import Corpus
+
+    return Corpus.made(tmp_path_factory.mktemp("corrected"))
+
+
+@pytest.fixture
+def reviewed(_corrected_corpus, tmp_path):
+    """A built `corrected_corpus.Corpus` of the test's own."""
+    return _corrected_corpus.copy(tmp_path)

@@ -113,7 +113,7 @@ def _labelled(
         passages = [Passage(notes, bars, order, bars_of_notes(played.notes, played.flags, played.bars))]
     else:
         passages = [passage_of(listening, route, segment, shift, anchors) for segment in segments]
-    if alignment := concluded(listening, passages, shift, match.log_odds):
+    if alignment := concluded(listening, passages, shift, match.log_odds, route.score):
         return alignment
     raise _refusal(route.score, listening.recording, settings.transposition)
 

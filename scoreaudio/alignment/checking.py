@@ -9,7 +9,7 @@ from scoreaudio.alignment.comparison import best_shift
 from scoreaudio.alignment.confidence import judge
 from scoreaudio.alignment.copies import fit_copy
 from scoreaudio.alignment.events import runs_of
-from scoreaudio.alignment.listening import STEP_S, Listening, listen, step_of
+from scoreaudio.alignment.listening import STEP_S, Listening, during, listen, step_of
 from scoreaudio.alignment.refitting import onset_pairs, retimed, running_median
 from scoreaudio.alignment.result import Alignment
 from scoreaudio.alignment.verdict import masks_of, trust_of, with_confidence
@@ -70,7 +70,7 @@ def checked(labels: Alignment, listening: Listening, name: str, again: bool = Fa
         faults = faults[((faults["start"][:, None] <= worse_s) & (worse_s < faults["end"][:, None])).any(axis=1)]
     if not len(faults):
         return findings.rated
-    masked_s = _during(faults, listening.steps).sum() * STEP_S
+    masked_s = during(faults, listening.steps).sum() * STEP_S
     repair = f"Masked {masked_s:.1f} s in which the notes do not fit the recording, the first at {faults[0][0]:.1f} s."
     return replace(findings.rated, masked=np.sort(np.r_[labels.masked, faults]), repairs=(*labels.repairs, repair))
 
@@ -98,8 +98,8 @@ def examine(labels: Alignment, listening: Listening) -> Findings:
 
     confidence = judge(listening, given, covered)
     mismatches, valid = masks_of(confidence.match, covered, duration_s)
-    was_valid = ~_during(labels.masked, listening.steps)
-    valid &= was_valid & ~_during(out_of_time, listening.steps)
+    was_valid = ~during(labels.masked, listening.steps)
+    valid &= was_valid & ~during(out_of_time, listening.steps)
     claimed = covered & was_valid
     matching = float((confidence.match * valid)[claimed].mean()) if claimed.any() else 1.0
     trust = trust_of(confidence.share_right, covered, valid)
@@ -117,13 +117,8 @@ def _new(spans: np.ndarray, was_valid: np.ndarray) -> np.ndarray:
     return spans[(valid_steps == last - first) | (valid_steps * STEP_S >= _NEW_MASK_S)]
 
 
-def _during(rows: np.ndarray, steps: int) -> np.ndarray:
-    first, last = (np.bincount(step_of(rows[edge], steps), minlength=steps) for edge in ("start", "end"))
-    return np.cumsum(first - last) + last > 0
-
-
 def _covered(notes: np.ndarray, steps: int) -> np.ndarray:
-    covered = _during(notes, steps)
+    covered = during(notes, steps)
     for first, last in runs_of(~covered):
         covered[first:last] = first > 0 and last < steps and (last - first) * STEP_S < _HOLE_S
     return covered

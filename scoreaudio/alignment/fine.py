@@ -56,10 +56,13 @@ def time_segment(
     anchor_frame[event[on_event]] = anchors_s[on_event, 1] / FRAME_S
     hints = np.array([np.interp(events.time_s, segment.written_s, segment.frame), anchor_frame])
     rows = detector_rows(notes["pitch"][firm])
-    event_frame, note_frame, sureness = time_notes(listening, events, rows, weight[firm], hints, segment.room)
+    limits, guessed = segment.limits(events.time_s), len(segment.pins_s) > 0
+    event_frame, note_frame, sureness = time_notes(listening, events, rows, weight[firm], hints, limits, guessed)
+    knots_s = np.r_[segment.pins_s, np.c_[events.time_s, event_frame * FRAME_S]]
+    knots_s = knots_s[np.unique(knots_s[:, 0], return_index=True)[1]]
 
     def warp(written_s: np.ndarray) -> np.ndarray:
-        return np.interp(written_s, events.time_s, event_frame * FRAME_S).clip(0)
+        return np.interp(written_s, *knots_s.T).clip(0)
 
     notes["start"], notes["end"], notes["confidence"] = warp(notes["start"]), warp(notes["end"]), 0
     notes["start"][firm], notes["confidence"][firm] = (note_frame * FRAME_S).clip(0), sureness

@@ -67,6 +67,12 @@ def step_of(time_s: np.ndarray, steps: int) -> np.ndarray:
     return ((time_s / FRAME_S + 0.5) // STEP_FRAMES).astype(np.int64).clip(0, steps - 1)
 
 
+def during(rows: np.ndarray, steps: int) -> np.ndarray:
+    """Which steps one of the notes, bars or spans reaches into."""
+    first, last = (np.bincount(step_of(rows[edge], steps), minlength=steps) for edge in ("start", "end"))
+    return np.cumsum(first - last) + last > 0
+
+
 def centred(chroma: np.ndarray, floor: float) -> np.ndarray:
     """Rows whose products are correlations, but shorter where they are faint beside `floor`."""
     chroma = chroma - chroma.mean(axis=1, keepdims=True)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from scoreaudio.alignment.events import runs_of
 from scoreaudio.errors import AlignmentError, listed
 from scoreaudio.records import BAR, SPAN
 from scoreaudio.track import repeat_rule
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 METHOD_VERSION = 3
 METHODS = ("scoreaudio", "synctoolbox")
 _LISTED = 12
+_ON_LINE_S = 0.05
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,46 @@ class AlignSettings:
 
 
 @dataclass(frozen=True)
+class Itinerary:
+    """The score's bars in the order played, with those that have no labels. Corrections align passages of it again."""
+
+    notes: np.ndarray  # NOTE, in the score's seconds and the recording's key
+    flags: np.ndarray  # as in `PlayedScore`
+    bars: np.ndarray  # BAR, in the score's seconds
+    heard_s: np.ndarray  # (bars, 2) where each starts and ends in the recording; NaN if it was dropped
+
+    @classmethod
+    def of_labels(cls, labels: "Alignment") -> "Itinerary":
+        """Labels that came without their score stand in for it. Notes near a bar line are taken to be written on it."""
+        notes, bars = labels.notes.copy(), labels.bars
+        line_s = np.r_[bars["start"], np.inf][np.searchsorted(bars["start"], notes["start"] - _ON_LINE_S)]
+        notes["start"] = np.where(line_s < notes["start"] + _ON_LINE_S, line_s, notes["start"])
+        return cls(notes, np.zeros(len(notes), np.uint8), bars, np.c_[bars["start"], bars["end"]])
+
+    @property
+    def labelled(self) -> np.ndarray:
+        return np.isfinite(self.heard_s[:, 0])
+
+    @property
+    def start_s(self) -> np.ndarray:
+        """Where each bar starts in the recording, or roughly would."""
+        written_s, labelled = np.c_[self.bars["start"], self.bars["end"]], self.labelled
+        if labelled.all():
+            return self.heard_s[:, 0]
+        late_s = np.interp(written_s[:, 0], written_s[labelled].ravel(), (self.heard_s - written_s)[labelled].ravel())
+        return np.where(labelled, self.heard_s[:, 0], written_s[:, 0] + late_s)
+
+    def dropped(self) -> list[tuple[np.ndarray, float, float]]:
+        """Each run of `BAR` rows that has notes and no labels, with the seconds between the labels around it."""
+        edges_s = np.r_[[[0, 0]], self.heard_s, [[np.inf, np.inf]]]
+        return [
+            (self.bars[first:stop], float(edges_s[first, 1]), float(edges_s[stop + 1, 0]))
+            for first, stop in runs_of(~self.labelled)
+            if np.diff(np.searchsorted(self.notes["start"], [self.bars["start"][first], self.bars["end"][stop - 1]]))
+        ]
+
+
+@dataclass(frozen=True)
 class Alignment:
     """Labels for one recording, in its seconds."""
 
@@ -53,6 +95,7 @@ class Alignment:
     tuning_cents: float = 0.0
     trust: float | None = None  # 0 to 1; None where the labels were not checked against audio
     repairs: tuple[str, ...] = ()  # one sentence for each thing in the input that was dropped or mended
+    itinerary: Itinerary | None = field(default=None, repr=False)  # where the labels were aligned from a score
 
     @property
     def worst_bar(self) -> np.void | None:

@@ -1,6 +1,6 @@
 """A score laid out for the search, and the segments of it that a path plays without a break."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from scoreaudio.transcription.filter_bank import FRAME_S
 
 _TOGETHER_S = 0.04  # quicker notes, such as graces, cannot each have a step
 _STROKE_S = 0.11
+ON_TIME_S = 1e-4  # written times that are closer are the same
 
 
 def note_weights(played: PlayedScore) -> np.ndarray:
@@ -43,9 +44,18 @@ class Segment:
     written_s: np.ndarray  # from the first event to the end of the last
     frame: np.ndarray
     room: tuple[int, int]  # the frames that it may spread over
+    # Pairs of written and recorded seconds that bind. Between them the warp is only a guess.
+    pins_s: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))
 
     def recorded_s(self, written_s: np.ndarray) -> np.ndarray:
         return np.interp(written_s, self.written_s, self.frame) * FRAME_S
+
+    def limits(self, written_s: np.ndarray) -> np.ndarray:
+        """The first and one-past-last frame that its room and its pins leave to each of these times, (2, n)."""
+        at_s, frame = self.pins_s[:, 0], np.rint(self.pins_s[:, 1] / FRAME_S).astype(np.int64)
+        frame = frame.clip(self.room[0], self.room[1] - 1)
+        low = np.r_[self.room[0], frame][np.searchsorted(at_s, written_s + ON_TIME_S)]
+        return np.array([low, np.r_[frame + 1, self.room[1]][np.searchsorted(at_s, written_s - ON_TIME_S)]])
 
     def reaches(self, start_s: np.ndarray, end_s: np.ndarray) -> np.ndarray:
         """Which of these written spans it plays at least a part of."""

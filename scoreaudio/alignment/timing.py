@@ -15,7 +15,8 @@ from scoreaudio.kernels import kernel
 from scoreaudio.transcription.layers import PITCHES
 from scoreaudio.transcription.network import LOGIT
 
-_PASSES = ((40, 24), (18, 12))  # frames searched on both sides, and events that set the local tempo on each side
+# Frames searched on both sides, and events that set the local tempo on each side. Only a guess needs the first.
+_PASSES = ((200, 24), (40, 24), (18, 12))
 _EDGE_SPREAD = 0.5  # the first and last events may be cut off or held
 _SOFT_FRAMES = 1.5  # added to durations, so that very short ones are not held to a ratio
 _ANCHOR_SPREAD_FRAMES = 8.0  # within this, an annotation is no better than the audio and has no say
@@ -53,11 +54,18 @@ class _Band(NamedTuple):
 
 
 def time_notes(
-    listening: Listening, events: Events, row: np.ndarray, weight: np.ndarray, hints: np.ndarray, room: tuple[int, int]
+    listening: Listening,
+    events: Events,
+    row: np.ndarray,
+    weight: np.ndarray,
+    hints: np.ndarray,
+    limits: np.ndarray,
+    guessed: bool,
 ) -> tuple[np.ndarray, ...]:
     """The frame of each entry of `events.time_s`, that of each note, and the chance that it is within 100 ms.
 
     The notes' pitches are the detector's `row`s. `hints` are a guess at each event's frame, and an annotation or NaN.
+    `limits` are the frames that each may take. Hints that were `guessed` without listening may be seconds off.
     """
     onset, sound = templates(events, row, weight, PITCHES)
     none = np.zeros((1, PITCHES), np.float32)
@@ -65,15 +73,16 @@ def time_notes(
     # One stroke cannot serve two events, however well it fits both.
     restruck = np.exp(-_RESTRIKE_PRICE * np.minimum(np.vecdot(onset[:-1], onset[1:]), 8).astype(np.float64))
     worth, (frame, anchor) = _worth(listening), hints
-    for (reach, tempo_events), spread in zip(_PASSES, (PRIORS.rough_spread, PRIORS.fine_spread), strict=True):
-        band, expected = _band(frame, reach, room), _expected_frames(events.time_s, frame, tempo_events)
+    spreads = PRIORS.rough_spread, PRIORS.rough_spread, PRIORS.fine_spread
+    for (reach, tempo_events), spread in list(zip(_PASSES, spreads, strict=True))[not guessed :]:
+        band, expected = _band(frame, reach, limits), _expected_frames(events.time_s, frame, tempo_events)
         _weigh(worth, onset, change, anchor, band)
         _forward_backward(band, expected, np.r_[_EDGE_SPREAD, np.full(len(events), spread)[2:], _EDGE_SPREAD], restruck)
         frame = _medians(band)
     # A slow chord may be rolled over half the time to its neighbours.
-    half = (np.diff(frame, prepend=2 * room[0] - frame[0]) / 2).clip(0, _ROLL_FRAMES)
+    half = (np.diff(frame, prepend=2 * limits[0, 0] - frame[0]) / 2).clip(0, _ROLL_FRAMES)
     roll = np.c_[frame[:-1] - np.minimum(half[:-1], half[1:]), frame[:-1] + half[1:]].astype(np.int64)
-    frame[-1] = min(frame[-2] + _last_chord_frames(listening, sound[-1], frame[-2], expected[-1]), room[1])
+    frame[-1] = min(frame[-2] + _last_chord_frames(listening, sound[-1], frame[-2], expected[-1]), limits[1, -1])
     timed = _time_each_note(worth, band, roll, PRIORS.roll_odds, events.of_note, row)
     # Where one note stands apart from its chord, the others probably do too.
     rolled = np.isin(events.of_note, events.of_note[np.abs(timed[0] - frame[events.of_note]) > _APART_FRAMES])
@@ -110,12 +119,12 @@ def _last_chord_frames(listening: Listening, chord: np.ndarray, first_frame: flo
     return max(float(released + 1) * STEP_FRAMES, min(expected, _SHORT_CHORD_FRAMES))
 
 
-def _band(frame: np.ndarray, reach: int, room: tuple[int, int]) -> _Band:
+def _band(frame: np.ndarray, reach: int, limits: np.ndarray) -> _Band:
     """The frames near each event's own and its neighbours'. Both edges rise, so a path exists."""
     low = np.maximum(np.r_[frame[0], frame[:-1]], frame - 2 * reach) - reach
     high = np.minimum(np.r_[frame[1:], frame[-1]], frame + 2 * reach) + reach
-    low = np.minimum.accumulate(low[::-1])[::-1].astype(np.int64).clip(room[0], room[1] - 1)
-    bounds = np.r_[0, np.cumsum(np.maximum.accumulate(high).astype(np.int64).clip(low + 1, room[1]) - low)]
+    low = np.minimum.accumulate(low[::-1])[::-1].astype(np.int64).clip(limits[0], limits[1] - 1)
+    bounds = np.r_[0, np.cumsum(np.maximum.accumulate(high).astype(np.int64).clip(low + 1, limits[1]) - low)]
     return _Band(low, bounds, np.zeros(bounds[-1]))
 
 

@@ -1,6 +1,5 @@
 """From timed passages to what users get: notes and bars with their confidences, masked spans and the track's trust."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +7,11 @@ import numpy as np
 from scoreaudio.alignment.confidence import judge
 from scoreaudio.alignment.events import runs_of
 from scoreaudio.alignment.fine import Passage
+from scoreaudio.alignment.itinerary import itinerary_of
 from scoreaudio.alignment.listening import STEP_S, Listening, step_of
 from scoreaudio.alignment.result import Alignment
 from scoreaudio.records import SPAN
+from scoreaudio.score import Score
 from scoreaudio.transcription.filter_bank import FRAME_S
 
 MISMATCH = "does not match the score"
@@ -36,7 +37,9 @@ def gathered(listening: Listening, passages: list[Passage]) -> tuple[np.ndarray,
     return notes, covered
 
 
-def concluded(listening: Listening, passages: list[Passage], transposition: int, log_odds: float) -> Alignment | None:
+def concluded(
+    listening: Listening, passages: list[Passage], transposition: int, log_odds: float, score: Score | None = None
+) -> Alignment | None:
     """None if the recording is not of this score. `log_odds` are those of the search."""
     notes, covered = gathered(listening, passages)
     confidence = judge(listening, notes, covered)
@@ -52,7 +55,7 @@ def concluded(listening: Listening, passages: list[Passage], transposition: int,
             match[steps] = 0
     if not played:
         return None
-    _count_passes(played)
+    itinerary = itinerary_of(score, played, transposition) if score else None
     notes, covered = gathered(listening, played)
     notes = notes[np.lexsort((notes["pitch"], notes["start"]))]
     masked, valid = masks_of(match, covered, listening.recording.duration_s)
@@ -62,24 +65,17 @@ def concluded(listening: Listening, passages: list[Passage], transposition: int,
         return None
     trust = trust_of(confidence.share_right, covered, valid)
     bars = _bars(played, notes, match, listening.recording.duration_s)
-    return Alignment(notes, bars, masked, transposition, listening.tuning_cents, trust)
+    for _, start_s, end_s in itinerary.dropped() if itinerary else ():
+        # Music in the place of dropped bars is more likely those bars than another piece.
+        for span in np.flatnonzero((masked["start"] < end_s) & (masked["end"] > start_s)):
+            if listening.musical[slice(*step_of(np.array(masked[span].tolist()[:2]), len(match)))].mean() > 0.5:
+                masked["label"][span] = MISMATCH
+    return Alignment(notes, bars, masked, transposition, listening.tuning_cents, trust, itinerary=itinerary)
 
 
 def trust_of(share_right: np.ndarray, covered: np.ndarray, valid: np.ndarray) -> float:
     """The mean share of right labels over the steps that are labelled or masked. A masked step counts as wrong."""
     return round(float((share_right * valid)[covered | ~valid].mean()), 4)
-
-
-def _count_passes(passages: list[Passage]) -> None:
-    """Count each bar's passes through the whole recording. A bar that is taken up again after a break counts once."""
-    visits: Counter[int] = Counter()
-    last_bar = None
-    for passage in passages:
-        for row, bar in enumerate(passage.order.tolist()):
-            visits[bar] += row > 0 or bar != last_bar
-            passage.bars["repeat_pass"][row], last_bar = min(visits[bar], 255), bar
-        if len(passage.bars):
-            passage.notes["repeat_pass"] = passage.bars["repeat_pass"][passage.bar_of_note]
 
 
 def masks_of(match: np.ndarray, covered: np.ndarray, duration_s: float) -> tuple[np.ndarray, np.ndarray]:

@@ -15,13 +15,12 @@ from scoreaudio.building.job import description, digest
 from scoreaudio.building.ledger import Ledger, ShardRecord, shard_stamp
 from scoreaudio.building.one_track import Staged
 from scoreaudio.errors import DatasetError
-from scoreaudio.files import PARTIAL_SUFFIX
+from scoreaudio.files import PARTIAL_SUFFIX, STATE_FOLDER
 from scoreaudio.manifest import MANIFEST_NAME, ManifestRow, read_manifest, row_of, shard_path, write_manifest
 from scoreaudio.shard import Shard, copy_shard, open_shard, read_shard
 from scoreaudio.shard.checks import check_shard
 from scoreaudio.track import Track
 
-STATE_FOLDER = ".scoreaudio"
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _LOCK_WAIT_S = 1.0  # a killed build's workers take a moment to follow it
 
@@ -63,7 +62,7 @@ class BuildFolder:
     def __init__(self, out: Path) -> None:
         self.out = out
         self.staging = out.absolute() / STATE_FOLDER / "staging"
-        self.ledger = Ledger(out / STATE_FOLDER / "ledger.json")
+        self.ledger = Ledger(out)
         self.earlier_rows = _earlier_rows(out)
 
     def earlier_ids(self) -> set[str]:

@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from scoreaudio.alignment.result import METHOD_VERSION, AlignSettings
 from scoreaudio.annotations.note_files import MIDI_SUFFIXES
+from scoreaudio.corrections import REALIGNING_VERSION, Basis, Correction
 from scoreaudio.errors import ScoreAudioError
 from scoreaudio.hcqt import FEATURES_VERSION, check_hop
 from scoreaudio.score import READER_VERSION
@@ -46,6 +47,13 @@ class Job:
     settings: BuildSettings
     checksums: Mapping[str, list[str]]  # of `input_files(track)`
     stamps: Mapping[Path, list[int]] = field(default_factory=dict)  # a file that has its stamp has its checksum
+    corrections: Sequence[Correction] = ()  # those that change labels
+    made_for: Mapping[str, Basis] = field(default_factory=dict)  # as `CorrectionFile` gives it
+
+    @property
+    def is_other_copy(self) -> bool:
+        """Whether the audio is other than that which the track's annotations were made for."""
+        return self.track.own_copy and self.checksums["audio"] not in ([], list(self.track.annotated_sha256))
 
     def recorded_settings(self) -> dict[str, Any]:
         """Each choice and version that bears on this track's arrays, and no other."""
@@ -65,6 +73,10 @@ class Job:
             recorded.update(method_version=METHOD_VERSION)
         if track.score or _may_be_midi(track.notes):
             recorded.update(score_reader_version=READER_VERSION)
+        if self.corrections:
+            recorded.update(corrections=[str(row) for row in self.corrections])
+        if any(row.action == "bar" for row in self.corrections):
+            recorded.update(realigning_version=REALIGNING_VERSION)
         return recorded
 
     def key(self) -> str:

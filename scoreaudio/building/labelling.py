@@ -14,7 +14,7 @@ from scoreaudio.audio import MAX_DURATION_S, Recording, probe_duration_s
 from scoreaudio.building.job import Job
 from scoreaudio.building.track_annotations import Annotations, each_table, past_the_end, read_annotations, with_masks
 from scoreaudio.errors import AlignmentError, DatasetError
-from scoreaudio.records import SPAN
+from scoreaudio.records import SPAN, to_microseconds
 from scoreaudio.timebase import RATE_HZ
 from scoreaudio.track import LabelSource, Track, input_files
 from scoreaudio.tuning import tuning_under_notes_cents
@@ -35,8 +35,7 @@ class Labels:
 
 def label_track(job: Job, recording: Recording | None, landmarks: np.ndarray) -> Labels:
     """The labels of the job's track. `landmarks` is the recording's fingerprint."""
-    track = job.track
-    other_copy = track.own_copy and job.checksums["audio"] != list(track.annotated_sha256)
+    track, other_copy = job.track, job.is_other_copy
     excerpt = not track.times_from_start and (bool(track.start_s) or track.end_s is not None)
     annotated_s = None  # the length of the audio in whose seconds the annotations count
     if recording and not other_copy:
@@ -56,7 +55,7 @@ def label_track(job: Job, recording: Recording | None, landmarks: np.ndarray) ->
 
     found = _find_notes(replace(job, track=track), annotations, recording)
     if track.label_source.needs_audio:
-        found = each_table(found, _to_microseconds)
+        found = each_table(found, to_microseconds)
     chords, keys = annotations.chords, annotations.keys
     sample_count = recording.sample_count if recording else _samples_without_audio(track, found)
     if excerpt or moved:
@@ -147,13 +146,6 @@ def _mask_unlabelled_ends(found: Alignment, landmarks: np.ndarray, duration_s: f
     if np.count_nonzero(sounds_s > last_s + _RING_OUT_S) > 2:
         ends.append((last_s, duration_s + 1, "after the last note"))
     return with_masks(found, np.array(ends, SPAN))
-
-
-def _to_microseconds(rows: np.ndarray) -> np.ndarray:
-    """The last bits of computed times can differ between processes, and equal builds must give equal bytes."""
-    rows = rows.copy()
-    rows["start"], rows["end"] = rows["start"].round(6), rows["end"].round(6)
-    return rows
 
 
 def _clipped(rows: np.ndarray, duration_s: float) -> np.ndarray:

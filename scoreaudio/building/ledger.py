@@ -12,7 +12,7 @@ from typing import Any
 
 from scoreaudio.building.summary import progress_bar
 from scoreaudio.errors import DatasetError
-from scoreaudio.files import sha256_of, written_whole
+from scoreaudio.files import STATE_FOLDER, sha256_of, written_whole
 from scoreaudio.manifest import ManifestRow
 
 _LEDGER_VERSION = 1
@@ -34,8 +34,8 @@ def shard_stamp(path: Path) -> list[int]:
 
 
 class Ledger:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, out: Path) -> None:
+        self._path = path = out / STATE_FOLDER / "ledger.json"
         self._files: dict[str, list[Any]] = {}  # stamp and SHA-256, by path
         self.shards: dict[str, ShardRecord] = {}  # by id
         self.copies: list[tuple[str, str]] = []  # ids whose recordings are the same by their fingerprints
@@ -93,6 +93,14 @@ class Ledger:
         finally:
             pool.shutdown(cancel_futures=True)
         return sha256, faults
+
+    def sha256_of(self, path: Path) -> str:
+        """Without reading the file, if it has not changed since a build did."""
+        stamp = input_stamp(path)
+        if (entry := self._files.get(str(path))) and entry[0] == stamp:
+            return entry[1]
+        self._files[str(path)] = [stamp, sha256 := sha256_of(path)]
+        return sha256
 
     def stamps(self, paths: Iterable[Path]) -> dict[Path, list[int]]:
         """The stamps that vouch for the last `checksums`. Files that had just been written have none."""

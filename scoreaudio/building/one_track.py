@@ -5,13 +5,14 @@ import tempfile
 import traceback
 import uuid
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from scoreaudio.building.job import Job, description
 from scoreaudio.building.unchanged import inputs_unchanged
+from scoreaudio.corrections import Basis, Corrector, check_recording
 from scoreaudio.errors import ScoreAudioError
 from scoreaudio.fingerprint import LANDMARK, fingerprint
 from scoreaudio.hcqt import hcqt_blocks
@@ -85,8 +86,12 @@ def build_track(job: Job, path: Path) -> Shard:
             checksums=job.checksums,
             build_key=job.key(),
         )
-        if recording and settings.features:
-            write_shard(path, shard, hcqt_blocks(recording, shard.alignment.tuning_cents, shard.hop_samples))
-        else:
-            write_shard(path, shard)
+        uncorrected = labels.alignment if job.corrections else None
+        if uncorrected:
+            check_recording(job.corrections, job.made_for, Basis.of(shard, uncorrected, job.corrections))
+            corrector = Corrector(uncorrected, recording, shard.duration_s)
+            shard = replace(shard, alignment=corrector.corrected(job.corrections))
+        tuning_cents = shard.alignment.tuning_cents
+        blocks = hcqt_blocks(recording, tuning_cents, shard.hop_samples) if recording and settings.features else None
+        write_shard(path, shard, blocks, uncorrected)
     return shard

@@ -4,27 +4,31 @@ import math
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
+from scoreaudio.building.decisions import Decisions
 from scoreaudio.building.folder import BuildFolder
 from scoreaudio.building.job import BuildSettings, Job, description, digest
 from scoreaudio.building.one_track import Failure, Staged
 from scoreaudio.building.summary import NO_AUDIO, BuildSummary, leaks, progress_bar
 from scoreaudio.building.workers import Results
 from scoreaudio.catalog.splits import assign_splits, copies_to_join
-from scoreaudio.errors import DatasetError
+from scoreaudio.errors import DatasetError, listed
 from scoreaudio.fingerprint import MATCHING_VERSION
 from scoreaudio.manifest import PATH_SEPARATOR, ManifestRow
 from scoreaudio.score import Score
 from scoreaudio.track import Track, input_files
 
 _UNFINISHED = "the build was stopped before this track, or is still running; build again to finish"
+_REJECTED = "rejected by a person"
 _SAVE_EVERY_S = 10.0
 
 
 class BuildState:
     def __init__(self, target: BuildFolder, tracks: list[Track], settings: BuildSettings) -> None:
         self._target, self._tracks, self._settings = target, tracks, settings
+        self._decisions = Decisions(target.out, {track.id for track in tracks})
         self._sha256: dict[Path, str] = {}
         self._rows: dict[str, ManifestRow] = {}
         self._built: list[str] = []
@@ -45,8 +49,10 @@ class BuildState:
                 self._note(track, "skipped", self._skip_reason(track))
             elif unreadable := [faults[path] for path in files[track.id] if path in faults]:
                 self._note(track, "failed", "; ".join(unreadable))
+            elif fault := self._decisions.faults.get(track.id):
+                self._note(track, "failed", fault)
             elif row := self._target.current_row(track, (job := self._job(track)).key()):
-                self._rows[track.id] = row
+                self._enter(track, row)
             elif obstacle := self._target.obstacle(track.id):
                 self._note(track, "failed", obstacle)
             else:
@@ -115,12 +121,15 @@ class BuildState:
 
     def summary(self, warnings: list[str], elapsed_s: float) -> BuildSummary:
         splits = {row.id: row.split for row in self._rows.values()}
+        accepted = {row.id for row in self._target.earlier_rows if row.review == "accepted"}
+        if lapsed := [name for name in self._built if name in accepted and self._rows[name].review != "accepted"]:
+            warnings = [*warnings, f"no longer accepted, since the labels have changed: {listed(lapsed, 5)}"]
         return BuildSummary(
             out=self._target.out,
             rows=tuple(self._rows.values()),
             built=tuple(self._built),
             set_aside=tuple(sorted(self._set_aside)),
-            warnings=(*warnings, *leaks(self._target.ledger.copies, splits)),
+            warnings=(*warnings, *self._decisions.warnings, *leaks(self._target.ledger.copies, splits)),
             elapsed_s=elapsed_s,
         )
 
@@ -142,9 +151,12 @@ class BuildState:
         if isinstance(track.score, Score):
             checksums["score"] = [track.score.sha256]
         stamps = self._target.ledger.stamps(path for paths in files.values() for path in paths)
-        return Job(track, self._settings, checksums, stamps)
+        corrections, made_for = self._decisions.corrections(track.id), self._decisions.made_for.get(track.id, {})
+        return Job(track, self._settings, checksums, stamps, corrections, made_for)
 
     def _skip_reason(self, track: Track) -> str:
+        if self._decisions.is_rejected(track.id):
+            return _REJECTED
         needs_audio = self._settings.features or track.label_source.needs_audio
         return track.skip_reason or (NO_AUDIO if needs_audio and not track.audio else "")
 
@@ -154,9 +166,15 @@ class BuildState:
         except DatasetError as error:
             self._note(track, "failed", str(error))
             return False
-        self._rows[track.id] = staged.row
+        self._enter(track, staged.row)
         self._set_aside.discard(track.id)
         return True
+
+    def _enter(self, track: Track, row: ManifestRow) -> None:
+        review = self._decisions.review(track.id)
+        if review is None and track.review and not self._job(track).is_other_copy:  # which nobody has heard
+            review = track.review
+        self._rows[track.id] = replace(row, review=review or "")
 
     def _note(self, track: Track, status: str, message: str) -> None:
         self._rows[track.id] = ManifestRow(
@@ -164,4 +182,5 @@ class BuildState:
             status=status,
             audio=PATH_SEPARATOR.join(description(track)["audio"]),
             message=" ".join(message.splitlines()),
+            review="rejected" if self._decisions.is_rejected(track.id) else "",
         )

@@ -11,7 +11,7 @@ import numpy as np
 from scoreaudio.alignment.result import Alignment
 from scoreaudio.annotations.note_files import read_notes_and_masks
 from scoreaudio.errors import AlignmentError
-from scoreaudio.records import SPAN
+from scoreaudio.records import SPAN, shifted
 from scoreaudio.score import Score, read_score
 from scoreaudio.tables.measures import Measures, read_measures
 from scoreaudio.tables.spans import CHORD_COLUMNS, KEY_COLUMNS, read_spans
@@ -34,10 +34,10 @@ class Annotations:
     def shifted(self, by_s: float) -> "Annotations":
         return replace(
             self,
-            given=self.given and each_table(self.given, partial(_shifted, by_s=by_s)),
+            given=self.given and each_table(self.given, partial(shifted, by_s=by_s)),
             measures=self.measures and replace(self.measures, time_s=self.measures.time_s + by_s),
-            chords=_shifted(self.chords, by_s),
-            keys=_shifted(self.keys, by_s),
+            chords=shifted(self.chords, by_s),
+            keys=shifted(self.keys, by_s),
         )
 
 
@@ -87,10 +87,3 @@ def with_masks(found: Alignment, spans: np.ndarray) -> Alignment:
 
 def each_table(found: Alignment, change: Callable[[np.ndarray], np.ndarray]) -> Alignment:
     return replace(found, notes=change(found.notes), bars=change(found.bars), masked=change(found.masked))
-
-
-def _shifted(rows: np.ndarray, by_s: float) -> np.ndarray:
-    rows = rows.copy()
-    rows["start"] += by_s
-    rows["end"] += by_s
-    return rows

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from scoreaudio.building.summary import failures_by_cause, leaks, progress_bar
 from scoreaudio.catalog.splits import copies_across_splits
+from scoreaudio.corrections import unbuilt_corrections
 from scoreaudio.errors import DatasetError, counted
 from scoreaudio.manifest import MANIFEST_NAME, ManifestRow, read_manifest, row_of, shard_path
 from scoreaudio.shard import Shard, read_shard
@@ -43,6 +44,8 @@ def verify(out: Path | str) -> Verification:
             except DatasetError as error:
                 faults.append(str(error))
             advance(1)
+    sound = [row for row in ok if row.id in fingerprints]
+    faults += unbuilt_corrections(out, sound)
     splits = {row.id: row.split for row in ok}
     faults += [f"{out}: {leak}" for leak in leaks(sorted(copies_across_splits(splits, fingerprints)), splits)]
 

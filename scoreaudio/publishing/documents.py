@@ -37,14 +37,17 @@ def _track_table(entries: Sequence[Entry]) -> str:
 def _summary(entries: Sequence[Entry]) -> str:
     splits = ", ".join(f"{count} {split}" for split, count in sorted(Counter(e.split for e in entries).items()))
     hours = sum(entry.sample_count for entry in entries) / RATE_HZ / 3600
-    return f"Note and pitch-class labels for recordings, without the audio: {hours:.2f} hours. Tracks: {splits}."
+    reviews = Counter(entry.review for entry in entries)
+    checked = f" A person accepted {reviews['accepted']} of them, and corrected {reviews['corrected']} more."
+    summary = f"Note and pitch-class labels for recordings, without the audio: {hours:.2f} hours. Tracks: {splits}."
+    return summary + checked * (reviews[""] < len(entries))
 
 
 def _readme(credit: Credit, entries: Sequence[Entry], kinds: Sequence[Kind]) -> str:
     hop_samples = entries[0].hop_samples
     files = [
         *((f"{kind.folder}/", kind.meaning) for kind in kinds),
-        (TRACK_TABLE, "A row for each track, with its split and trust"),
+        (TRACK_TABLE, "A row for each track, with its split, its trust and whether a person checked it"),
         (INDEX, "The same for programs, with each track's repairs and the names and checksums of its audio"),
         ("LICENSE.txt, CITATIONS.txt", "The terms, and what to cite"),
         ("croissant.json", "Croissant metadata"),

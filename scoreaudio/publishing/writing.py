@@ -13,6 +13,7 @@ import numpy as np
 
 from scoreaudio.catalog.zips import layout
 from scoreaudio.catalog.zips.layout import Entry, Kind, rows_csv
+from scoreaudio.corrections import unbuilt_corrections
 from scoreaudio.errors import DatasetError
 from scoreaudio.files import written_whole
 from scoreaudio.manifest import read_manifest, shard_path
@@ -60,8 +61,10 @@ def publish(
     creators = tuple(filter(None, [creator] if isinstance(creator, str) else creator))
     credit = Credit(name or "", url, creators, str(date))
     rows = read_manifest(folder)
-    if not (ids := sorted(row.id for row in rows if row.status == "ok")):
+    if not (reviews := {row.id: row.review for row in rows if row.status == "ok"}):
         raise DatasetError(f"{folder}: has no built track to publish")
+    if unbuilt := unbuilt_corrections(folder, rows):
+        raise DatasetError(unbuilt[0])
 
     entries: list[Entry] = []
     kinds: set[Kind] = set()
@@ -73,10 +76,10 @@ def publish(
             file.writestr(_zip_entry(member), data, zipfile.ZIP_DEFLATED, compresslevel=3)
             checksums.append(f"{hashlib.sha256(data).hexdigest()}  {member}\n")
 
-        for track_id in tqdm(ids, desc="Publishing", unit="track", disable=None):
+        for track_id in tqdm(sorted(reviews), desc="Publishing", unit="track", disable=None):
             shard = read_shard(path := shard_path(folder, track_id))
             check_shard(path, shard, features=False)
-            entries.append(_entry(shard, licence, citation))
+            entries.append(_entry(shard, reviews[track_id], licence, citation))
             for kind, text in _track_files(shard):
                 kinds.add(kind)
                 add(kind.member(track_id), text)
@@ -97,7 +100,7 @@ def _zip_entry(member: str) -> zipfile.ZipInfo:
     return entry
 
 
-def _entry(shard: Shard, licence: str, citation: str) -> Entry:
+def _entry(shard: Shard, review: str, licence: str, citation: str) -> Entry:
     alignment = shard.alignment
     return Entry(
         id=shard.id,
@@ -112,6 +115,7 @@ def _entry(shard: Shard, licence: str, citation: str) -> Entry:
         transposition=alignment.transposition,
         tuning_cents=alignment.tuning_cents if shard.audio or alignment.tuning_cents else None,
         trust=alignment.trust,
+        review=review,
         repairs=[_FOLDERS.sub("", repair) for repair in alignment.repairs],
         audio_names=[PureWindowsPath(path).name for path in shard.audio],  # which takes both kinds of slash
         audio_sha256=shard.checksums.get("audio", []),

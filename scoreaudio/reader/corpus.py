@@ -81,7 +81,10 @@ def listed_once(names: Iterable[str]) -> str:
 
 
 def _tracks_in(folder: Path) -> Iterable[StoredTrack]:
-    for row in sorted(read_manifest(folder), key=lambda row: row.id):
+    rows, built_ns = read_manifest(folder), (folder / MANIFEST_NAME).stat().st_mtime_ns
+    if newer := [path.name for path in folder.glob("corrections/*.csv") if path.lstat().st_mtime_ns > built_ns]:
+        _log.warning("%s: has corrections that count only once it is built again: %s", folder, listed_once(newer))
+    for row in sorted(rows, key=lambda row: row.id):
         if row.status == "ok":
             track = StoredTrack.open(shard_path(folder, row.id))
             if track.split != row.split:

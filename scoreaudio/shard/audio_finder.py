@@ -1,7 +1,7 @@
 """Finding a shard's recording again, also after it has moved. Only the very files that were built from will do."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from os.path import isfile  # unlike Path.is_file, it takes a folder that may not be read as "no"
 from pathlib import Path
@@ -15,10 +15,12 @@ from scoreaudio.shard import Shard
 class AudioFinder:
     """Looks where the build found a file, where it would be had it moved along with `out`, and under `audio_folder`."""
 
-    def __init__(self, out: Path, audio_folder: Path | None = None) -> None:
+    def __init__(
+        self, out: Path, audio_folder: Path | None = None, checksum: Callable[[Path], str] | None = None
+    ) -> None:
         self._around_out = [out.resolve(), *out.resolve().parents[:2]]
         self._by_name: dict[str, list[Path]] = defaultdict(list)
-        self._sha256_of = cache(sha256_of)  # many tracks may be cut from one file
+        self._sha256_of = checksum or cache(sha256_of)  # many tracks may be cut from one file
         if audio_folder is not None:
             if not audio_folder.is_dir():
                 raise AudioError(f"{audio_folder}: no such folder")

@@ -28,13 +28,17 @@ def check_shard(path: Path, shard: Shard, *, features: bool = True) -> None:
         for name, row in FRAME_ROWS.items():
             if name in file and file[name].shape != (shard.frames, *row.shape):
                 raise fault(f"`{name}` has the shape {file[name].shape}, but the audio has {shard.frames} frames")
-        for name in [*_TABLES, *FRAME_ROWS]:
+        for name in dict.fromkeys([*_TABLES, *FRAME_ROWS, *filter(_is_for_corrections, file)]):
             wanted = name != "hcqt" or (features and shard.has_features)
             if wanted and _crc32(file[name]) != file[name].attrs.get("crc32"):
                 raise fault(f"`{name}` has changed since it was written")
         for name, expected in frame_arrays(shard).items():
             if not np.array_equal(file[name], expected):
                 raise fault(f"`{name}` does not follow from the notes and masks")
+
+
+def _is_for_corrections(name: str) -> bool:
+    return name.startswith(("uncorrected_", "itinerary_"))
 
 
 def _crc32(array: h5py.Dataset) -> int:

@@ -8,7 +8,7 @@ import shutil
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from scoreaudio.alignment.result import Alignment
+from scoreaudio.alignment.result import Alignment, Itinerary
 from scoreaudio.errors import DatasetError, check_format_version
 from scoreaudio.files import written_whole
 from scoreaudio.fingerprint import LANDMARK
@@ -34,6 +34,8 @@ FRAME_ROWS = {
 }
 
 _TEXTS = ("id", "dataset", "work", "version", "split", "label_source", "licence", "citation", "build_key")
+_LABELS = ("notes", "bars", "masked")
+_ITINERARY = ("notes", "flags", "bars", "heard_s")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +87,7 @@ def open_shard(path: Path) -> Iterator[h5py.File]:
         raise DatasetError(f"{path}: damaged, or not a shard ({error}); build again") from error
 
 
-def read_shard(path: Path | str) -> Shard:
+def read_shard(path: Path | str, *, itinerary: bool = False) -> Shard:
     with open_shard(Path(path)) as file:
         attributes = dict(file.attrs)
         return Shard(
@@ -93,13 +95,12 @@ def read_shard(path: Path | str) -> Shard:
             sample_count=int(attributes["sample_count"]),
             hop_samples=int(attributes["hop_samples"]),
             alignment=Alignment(
-                notes=file["notes"][:],
-                bars=file["bars"][:],
-                masked=file["masked"][:],
+                **{name: file[name][:] for name in _LABELS},
                 transposition=int(attributes["transposition"]),
                 tuning_cents=float(attributes["tuning_cents"]),
                 trust=_unless_nan(attributes["trust"]),
                 repairs=tuple(attributes["repairs"]),
+                itinerary=_itinerary(file, "itinerary_heard_s") if itinerary else None,
             ),
             targets=tuple(attributes["targets"]),
             chords=file["chords"][:],
@@ -114,22 +115,44 @@ def read_shard(path: Path | str) -> Shard:
         )
 
 
-def write_shard(path: Path, shard: Shard, hcqt_blocks: Iterable[np.ndarray] | None = None) -> None:
+def read_uncorrected(path: Path, shard: Shard) -> Alignment:
+    """The shard's labels as they were before a person corrected them, with their itinerary if they have one."""
+    labels = shard.alignment
+    with open_shard(path) as file:
+        if "uncorrected_notes" in file:
+            notes, bars, masked = (file[f"uncorrected_{name}"][:] for name in _LABELS)
+            trust = _unless_nan(file.attrs["uncorrected_trust"])
+            labels = replace(labels, notes=notes, bars=bars, masked=masked, trust=trust)
+        heard = "uncorrected_heard_s" if "uncorrected_heard_s" in file else "itinerary_heard_s"
+        return replace(labels, itinerary=_itinerary(file, heard))
+
+
+def _itinerary(file: h5py.File, heard: str) -> Itinerary | None:
+    if "itinerary_notes" not in file:
+        return None
+    notes, flags, bars = (file[f"itinerary_{name}"][:] for name in _ITINERARY[:-1])
+    return Itinerary(notes, flags, bars, file[heard][:])
+
+
+def write_shard(
+    path: Path, shard: Shard, hcqt_blocks: Iterable[np.ndarray] | None = None, uncorrected: Alignment | None = None
+) -> None:
     """Write `shard` and the frame labels that follow from it, whole or not at all.
 
-    `hcqt_blocks` are consecutive (frames, 216, 5) arrays that add up to `shard.frames`.
+    `hcqt_blocks` are consecutive (frames, 216, 5) arrays that add up to `shard.frames`. `uncorrected` are the labels
+    to which corrections were applied, if any were.
     """
-    arrays = {
-        **frame_arrays(shard),
-        "notes": shard.alignment.notes,
-        "bars": shard.alignment.bars,
-        "masked": shard.alignment.masked,
-        "chords": shard.chords,
-        "keys": shard.keys,
-        "fingerprint": shard.fingerprint,
-    }
+    arrays = frame_arrays(shard) | {name: getattr(shard.alignment, name) for name in _LABELS}
+    arrays |= {"chords": shard.chords, "keys": shard.keys, "fingerprint": shard.fingerprint}
+    if uncorrected:
+        arrays |= {f"uncorrected_{name}": getattr(uncorrected, name) for name in _LABELS}
+    if first := (uncorrected or shard.alignment).itinerary:
+        arrays |= {f"itinerary_{name}": getattr(shard.alignment.itinerary, name) for name in _ITINERARY}
+        arrays |= {"uncorrected_heard_s": first.heard_s} if uncorrected else {}
     with written_whole(path) as partial, _FaultKeeper(partial, "w+") as disk, h5py.File(disk, "w") as file:
         _write_attributes(file, shard)
+        if uncorrected:
+            file.attrs["uncorrected_trust"] = math.nan if uncorrected.trust is None else uncorrected.trust
         for name, array in arrays.items():
             file.create_dataset(name, data=array).attrs["crc32"] = zlib.crc32(array.tobytes())
         if hcqt_blocks is not None:

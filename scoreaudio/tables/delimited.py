@@ -55,6 +55,10 @@ class Table:
         present = {_key(name) for name in self.columns}
         return next((name for name in names if _key(name) in present), None)
 
+    def other_columns(self, known: Iterable[str]) -> list[str]:
+        keys = set(map(_key, known))
+        return [name for name in self.columns if _key(name) not in keys]
+
     def text(self, name: str) -> list[str]:
         """The cells of a column without surrounding space; all empty if there is no such column."""
         cells = [cell.strip() for cell in self._cells(name)]

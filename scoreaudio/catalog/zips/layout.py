@@ -25,6 +25,7 @@ TRACK_COLUMNS = (
     ("targets", "sc:Text", "What it may train: pitch, pitch_class or both"),
     ("transposition", "sc:Integer", "Semitones from score to recording; the labels name the pitch that sounds"),
     ("tuning_cents", "sc:Float", "From A = 440 Hz"),
+    ("review", "sc:Text", "accepted: a person listened and found it right; corrected: a person mended some of it"),
 )
 
 
@@ -76,6 +77,7 @@ class Entry:
     audio_end_s: float | None
     licence: str
     citation: str
+    review: str = ""
 
 
 def rows_csv(rows: np.ndarray, kind: Kind) -> str:

@@ -6,7 +6,7 @@ import os
 import types
 import typing
 import zipfile
-from dataclasses import fields
+from dataclasses import MISSING, fields
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -86,6 +86,7 @@ class Package:
 
 
 def _checked_entry(values: dict[str, Any]) -> Entry:
+    values = {field.name: field.default for field in fields(Entry) if field.default is not MISSING} | values
     for field in fields(Entry):
         if not _has_type(values[field.name], field.type):
             raise ValueError(f"{field.name} cannot be {values[field.name]!r:.60}")
@@ -94,6 +95,8 @@ def _checked_entry(values: dict[str, Any]) -> Entry:
         raise ValueError(fault)
     if entry.split not in (*SPLITS, "unused") or not set(entry.targets) <= set(TARGETS):
         raise ValueError(f"{entry.id} has an unknown split or target")
+    if entry.review not in ("", "accepted", "corrected"):
+        raise ValueError(f"the review of {entry.id} cannot be {entry.review!r:.60}")
     if not 0 <= entry.sample_count < MAX_TRACK_SAMPLES:
         raise ValueError(f"the length of {entry.id} is not within 0 to {MAX_TRACK_SAMPLES} samples")
     return entry

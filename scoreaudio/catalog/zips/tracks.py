@@ -52,6 +52,7 @@ def zip_tracks(
             targets=tuple(entry.targets),
             licence=entry.licence,
             citation=entry.citation,
+            review=entry.review,
         )
         for id, entry in package.entries.items()
     ]

@@ -1,0 +1,19 @@
+"""A person's decisions on tracks: the files in `OUT/corrections`, and what they do to labels."""
+
+from scoreaudio.corrections.applying import REALIGNING_VERSION, Corrector
+from scoreaudio.corrections.basis import Basis, check_recording, review_of
+from scoreaudio.corrections.rows import Correction, verdict_of
+from scoreaudio.corrections.storage import CorrectionFile, correction_files, unbuilt_corrections
+
+__all__ = [
+    "REALIGNING_VERSION",
+    "Basis",
+    "Correction",
+    "CorrectionFile",
+    "Corrector",
+    "check_recording",
+    "correction_files",
+    "review_of",
+    "unbuilt_corrections",
+    "verdict_of",
+]
