@@ -29,6 +29,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "review":  # a package, since it has more than `serve`
+        return import_module("scoreaudio.review")
     if name not in _HOMES:
         raise AttributeError(f"module 'scoreaudio' has no attribute {name!r}")
     return getattr(import_module(f"scoreaudio.{_HOMES[name]}"), name)

@@ -2,6 +2,7 @@
 
 import io
 import os
+import shlex
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -48,7 +49,8 @@ class Demo:
             f"  input    {self.pairs}\n"
             f"  shards   {self.shards[0].with_name('*.h5')}\n"
             f"  picture  {self.picture}\n"
-            f"  report   {self.report}"
+            f"  report   {self.report}\n"
+            f"To hear and mend any bar: scoreaudio review {shlex.quote(str(self.shards[0].parent))}"
         )
 
 

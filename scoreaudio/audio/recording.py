@@ -117,13 +117,9 @@ def _fill(recording: Recording, files: list[Path], start_s: float, end_s: float 
         raise AudioError(f"{recording.name}: start ({start_s} s) must be 0 or more and lie before end ({end_s} s)")
     first = round(start_s * RATE_HZ)
     last = math.inf if end_s is None else round(end_s * RATE_HZ)
-    position, lowest, highest, silence = 0, math.inf, -math.inf, math.inf
-    for path in files:
-        if position >= last:
-            break
-        part = _append_file(recording, path, first - position, last - position)
-        position += part.position
-        lowest, highest, silence = min(lowest, part.lowest), max(highest, part.highest), min(silence, part.silence)
+    parts = decode_into(recording, files, first, last)
+    position, silence = sum(part.position for part in parts), min(part.silence for part in parts)
+    lowest, highest = min(part.lowest for part in parts), max(part.highest for part in parts)
     if not recording.sample_count or (end_s is not None and end_s > position / RATE_HZ + _END_SLACK_S):
         wanted = f"start ({start_s:g} s)" if position <= first else f"end ({end_s:g} s)"
         raise AudioError(f"{recording.name}: lasts {position / RATE_HZ:.1f} s, so {wanted} lies outside it")
@@ -133,6 +129,16 @@ def _fill(recording: Recording, files: list[Path], start_s: float, end_s: float 
     peak = max(highest, -lowest)
     if not _USABLE_PEAKS[0] <= peak <= _USABLE_PEAKS[1]:
         recording._gain = 2.0 ** -math.ceil(math.log2(peak))
+
+
+def decode_into(recording: Recording, files: Sequence[Path], first: int, last: float) -> list["_Mixdown"]:
+    """Append samples `first` to `last` of files that play back to back."""
+    parts, position = [], 0
+    for path in files:
+        parts.append(_append_file(recording, path, first - position, last - position))
+        if (position := position + parts[-1].position) >= last:
+            break
+    return parts
 
 
 def _resampled(blocks: Iterable[np.ndarray], rate_hz: float) -> Iterator[np.ndarray]:

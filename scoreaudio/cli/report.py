@@ -2,10 +2,12 @@ from pathlib import Path
 
 import click
 
+from scoreaudio.cli._options import moved_audio_option
+
 
 @click.command()
 @click.argument("out", type=click.Path(path_type=Path))
-@click.option("--audio", type=click.Path(path_type=Path), metavar="DIR", help="Search here for audio that has moved.")
+@moved_audio_option
 @click.option("--jobs", type=click.IntRange(min=1), help="Tracks to draw at once.  [default: 4]")
 def report(out: Path, audio: Path | None, jobs: int | None) -> None:
     """Write pages on which to see and hear a dataset's labels.

@@ -7,8 +7,9 @@ from typing import TypeVar
 import numpy as np
 
 from scoreaudio.alignment.result import Alignment
+from scoreaudio.records import within
 from scoreaudio.review.canvas import Canvas
-from scoreaudio.review.passages import DOUBTFUL_BELOW, clock, rated_bars, tempo_curve, within
+from scoreaudio.review.passages import DOUBTFUL_BELOW, bar_labels, clock, rated_bars, tempo_curve
 from scoreaudio.timebase import LOWEST_PITCH, PITCH_COUNT
 
 INK, GRID, BLUE, RED, GREY = "#4a5568", "#e2e8f0", "#3b76c4", "#d9305c", "#8892a0"
@@ -19,6 +20,7 @@ RULER_PX = 20  # above the spectrogram for bar numbers, and below every panel fo
 SEMITONE_PX = 6
 SPECTROGRAM_PX = PITCH_COUNT * SEMITONE_PX
 ROLL_PX = SPECTROGRAM_PX + 2 * RULER_PX
+_LETTER_PX = 7.5
 _CHART_PX = 120
 _CHART_TOP_PX = 28
 _TICK_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 18000)
@@ -40,7 +42,7 @@ def draw_roll(
     `shown_s` is the time that this canvas and its neighbours cover. No number is cut off at its ends.
     """
     end_s = start_s + canvas.width / px_per_s
-    text_start_s, text_end_s = max(start_s - 1, shown_s[0]), min(end_s, shown_s[1] - 40 / px_per_s)
+    text_start_s, text_end_s = max(start_s - 100 / px_per_s, shown_s[0]), min(end_s, shown_s[1] - 40 / px_per_s)
     top, bottom = RULER_PX, RULER_PX + SPECTROGRAM_PX
 
     def x(seconds: np.ndarray) -> np.ndarray:
@@ -48,9 +50,13 @@ def draw_roll(
 
     bars = within(alignment.bars[alignment.bars["measure"] >= 0], text_start_s, end_s)
     canvas.boxes(x(bars["start"]) - 0.5, top, x(bars["start"]) + 0.5, bottom, "#ffffff", 0.22)
-    roomy = (bars["end"] - bars["start"]) * px_per_s >= 18
-    for bar in bars[roomy & (bars["start"] >= text_start_s) & (bars["start"] < text_end_s)]:
-        canvas.text(float(x(bar["start"])) + 1, RULER_PX / 2, str(bar["measure"]), INK)
+    numbered = bars[(bars["start"] >= text_start_s) & (bars["start"] < text_end_s)]
+    for bar, label in zip(numbered, bar_labels(numbered, alignment), strict=True):
+        forms = label, label.replace(", pass ", "/"), label.partition(",")[0]
+        if text := next(
+            (form for form in forms if len(form) * _LETTER_PX < (bar["end"] - bar["start"]) * px_per_s), ""
+        ):
+            canvas.text(float(x(bar["start"])) + 3, RULER_PX / 2, text, INK)
 
     notes = within(alignment.notes, start_s, end_s)
     notes = notes[(notes["pitch"] >= LOWEST_PITCH) & (notes["pitch"] < LOWEST_PITCH + PITCH_COUNT)]

@@ -70,9 +70,9 @@ def _heading(text: str) -> Image.Image:
 def _roll(alignment: Alignment, spectrogram: Spectrogram, row: Passage) -> Image.Image:
     roll = BitmapCanvas(_WIDTH_PX - panels.AXIS_PX, panels.ROLL_PX)
     px_per_s = roll.width / (row.end_s - row.start_s)
-    excerpt = spectrogram.excerpt(row.start_s, row.end_s)
-    left, right = ((seconds - row.start_s) * px_per_s for seconds in (excerpt.start_s, excerpt.end_s))
-    roll.paste(excerpt.image, left, panels.RULER_PX, right, panels.RULER_PX + panels.SPECTROGRAM_PX)
+    left, right = ((seconds - row.start_s) * px_per_s for seconds in spectrogram.edges_s(row.start_s, row.end_s))
+    image = spectrogram.image(row.start_s, row.end_s)
+    roll.paste(image, left, panels.RULER_PX, right, panels.RULER_PX + panels.SPECTROGRAM_PX)
     panels.draw_roll(roll, alignment, row.start_s, px_per_s, (row.start_s, row.end_s))
     axis = BitmapCanvas(panels.AXIS_PX, panels.ROLL_PX)
     panels.draw_pitch_axis(axis)

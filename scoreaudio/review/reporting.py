@@ -9,9 +9,9 @@ from tqdm import tqdm
 
 from scoreaudio.errors import ScoreAudioError
 from scoreaudio.manifest import read_manifest, shard_path
-from scoreaudio.review.index_page import write_index
-from scoreaudio.review.site import Site, claim
-from scoreaudio.review.track_page import TrackPage, updated_page
+from scoreaudio.review.index_page import index_values
+from scoreaudio.review.site import Site, claim, write_page
+from scoreaudio.review.static_track import TrackPage, updated_page
 from scoreaudio.shard.audio_finder import AudioFinder
 
 _THREADS = 4  # they share one interpreter, so more gain little
@@ -52,12 +52,13 @@ def report(out: Path | str, *, audio: Path | str | None = None, jobs: int | None
         stopped.set()
         pool.shutdown(cancel_futures=True)
 
-    write_index(site, out.resolve().name, rows, pages, faults)
+    without_audio = {track_id: page.audio_fault for track_id, page in pages.items() if page.audio_fault}
+    write_page(site.index, "index.html", index_values(out, rows, pages, faults) | {"without_audio": without_audio}, {})
     site.remove_stale(set(map(site.page_path, pages)), {name for page in pages.values() for name in page.media})
     return Report(
         index=site.index,
         written=tuple(track_id for track_id, page in pages.items() if not page.reused),
         unchanged=tuple(track_id for track_id, page in pages.items() if page.reused),
-        without_audio={track_id: page.audio_fault for track_id, page in pages.items() if page.audio_fault},
+        without_audio=without_audio,
         faults=faults,
     )

@@ -12,16 +12,12 @@ import os
 import re
 from collections.abc import Collection, Mapping
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
-
-import jinja2
 
 from scoreaudio.errors import DatasetError
 from scoreaudio.files import written_whole
-from scoreaudio.review.passages import DOUBTFUL_BELOW, clock
+from scoreaudio.review.rendering import render
 
 _SEAL = b"<!-- scoreaudio report "
 _MEDIA_NAME = re.compile(r"scoreaudio-[0-9a-f]{24}-\d+\.(jpg|flac)")
@@ -58,8 +54,7 @@ def claim(page: Path) -> dict[str, Any]:
 
 
 def write_page(page: Path, template: str, values: Mapping[str, Any], record: Mapping[str, Any]) -> None:
-    html = _templates().get_template(template).render(values).encode(errors="replace")
-    sealed = html + b"\n" + _SEAL + base64.b64encode(json.dumps(record).encode())
+    sealed = render(template, values) + b"\n" + _SEAL + base64.b64encode(json.dumps(record).encode())
     with written_whole(page) as partial:
         partial.write_bytes(sealed + _closing(page, sealed))
 
@@ -85,19 +80,5 @@ def _sealed_record(page: Path) -> dict[str, Any] | None:
 
 @cache
 def _design_digest() -> str:
-    sources = sorted((item for item in files(__package__).iterdir() if item.is_file()), key=lambda item: item.name)
+    sources = sorted([*Path(__file__).parent.glob("*.py"), *Path(__file__).parent.glob("pages/*")])
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(clock=clock, url=lambda name: quote(os.fsencode(name), safe=""))
-    environment.globals.update(doubtful_below=DOUBTFUL_BELOW)
-    return environment

@@ -10,7 +10,7 @@ from scoreaudio.audio import Recording
 from scoreaudio.audio.synthesis import synthesize
 from scoreaudio.errors import check_suffix
 from scoreaudio.files import written_whole
-from scoreaudio.review.passages import within
+from scoreaudio.records import within
 from scoreaudio.timebase import RATE_HZ
 
 _FORMATS = {".wav": "WAV", ".flac": "FLAC", ".ogg": "OGG", ".mp3": "MP3"}
@@ -43,12 +43,12 @@ def write_sonification(
             with soundfile.SoundFile(file.fileno(), "w", RATE_HZ, 2, format=format_name, closefd=False) as sound:
                 for first, stop in blocks:
                     left = recording.read(first, stop) * np.float32(gain)
-                    sound.write(np.column_stack([left, _tones(alignment, first, stop)]))
+                    sound.write(np.column_stack([left, tones(alignment, first, stop)]))
         except soundfile.LibsndfileError as error:
             raise OSError(f"{path}: could not be written; is the disk full? ({error.error_string})") from error
 
 
-def _tones(alignment: Alignment, first: int, stop: int) -> np.ndarray:
+def tones(alignment: Alignment, first: int, stop: int) -> np.ndarray:
     start_s, length_s = first / RATE_HZ, (stop - first) / RATE_HZ
     sounding = within(alignment.notes, start_s - _RELEASE_MARGIN_S, start_s + length_s)
     sounding["start"] -= start_s

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from PIL import Image, ImageColor
@@ -20,13 +21,6 @@ _QUIETEST_PEAK_DB = -46  # anything softer is not brightened further, so that si
 _LOUDNESS_REACH_S = 1.5
 _WAVELET_REACH_S = 1.0  # half the length of the lowest bin's wavelet, rounded up
 _RAMP = (NIGHT, "#122349", "#1f4a8f", "#3a86d6", "#a9e2ff")
-
-
-@dataclass(frozen=True)
-class Excerpt:
-    image: Image.Image  # a pixel per frame and bin, high pitches on top
-    start_s: float  # of its left edge
-    end_s: float
 
 
 @dataclass(frozen=True)
@@ -54,12 +48,18 @@ class Spectrogram:
 
         return cls(read, frame_count(recording.sample_count), HOP_SAMPLES)
 
-    def excerpt(self, start_s: float, end_s: float) -> Excerpt:
-        """Brightness follows the loudness nearby, so that a soft passage shows as well as a loud one."""
-        frame_s = self.hop_samples / RATE_HZ
-        first = min(int(start_s / frame_s), self.frames - 1)
-        stop = min(math.ceil(end_s / frame_s) + 1, self.frames)
-        reach = math.ceil(_LOUDNESS_REACH_S / frame_s)
+    def edges_s(self, start_s: float, end_s: float) -> tuple[float, float]:
+        """Where the image of a stretch begins and ends, since it has whole frames."""
+        first, stop = self._frames(start_s, end_s)
+        return (first - 0.5) * self.hop_samples / RATE_HZ, (stop - 0.5) * self.hop_samples / RATE_HZ
+
+    def save(self, target: Path | IO[bytes], start_s: float, end_s: float) -> None:
+        self.image(start_s, end_s).save(target, "JPEG", quality=80)
+
+    def image(self, start_s: float, end_s: float) -> Image.Image:
+        """A pixel per frame and bin. Brightness follows the loudness nearby, so that soft passages show too."""
+        first, stop = self._frames(start_s, end_s)
+        reach = math.ceil(_LOUDNESS_REACH_S * RATE_HZ / self.hop_samples)
         read_from = max(0, first - 2 * reach)
         levels = _levels().take(self.read(read_from, min(self.frames, stop + 2 * reach)).view(np.uint16))
         peaks = np.maximum(levels.max(axis=1), round(_QUIETEST_PEAK_DB * 255 / _RANGE_DB))
@@ -68,7 +68,11 @@ class Spectrogram:
         shades = np.clip(levels - (white - 255)[:, None], 0, 255).astype(np.uint8)
         image = Image.fromarray(shades[first - read_from : stop - read_from]).transpose(Image.Transpose.ROTATE_90)
         image.putpalette(_palette())
-        return Excerpt(image.convert("RGB"), (first - 0.5) * frame_s, (stop - 0.5) * frame_s)
+        return image.convert("RGB")
+
+    def _frames(self, start_s: float, end_s: float) -> tuple[int, int]:
+        frame_s = self.hop_samples / RATE_HZ
+        return min(int(start_s / frame_s), self.frames - 1), min(math.ceil(end_s / frame_s) + 1, self.frames)
 
 
 @cache
