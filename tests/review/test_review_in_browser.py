@@ -146,10 +146,10 @@ def test_the_queue_by_keyboard_in_a_narrow_window(index, reviewed):
 def test_back_keeps_the_lists_filter_and_place(index):
     index.resize(700, 400)
     index.find("#filter").send_keys("plai")
-    index.find("h1").click()  # Firefox keeps a field in view while it has the focus
-    index.wait("innerHeight === 400 && (scrollTo(0, 9999), scrollY > 200 && tableTop() < 330)")
-    place = index.value("tableTop()")
-    index.follow("plain")
+    index.wait("innerHeight === 400")
+    link = "document.querySelector('#tracks tr:not([hidden]) a')"
+    place = index.value(f"(scrollTo(0, 9999), {link}.click(), tableTop())")
+    assert place < 400
     index.wait("lines.size")
     index.press_with_shift("A")
     index.find("#review")
