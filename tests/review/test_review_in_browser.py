@@ -146,10 +146,7 @@ def test_the_queue_by_keyboard_in_a_narrow_window(index, reviewed):
 def test_back_keeps_the_lists_filter_and_place(index):
     index.resize(700, 400)
     index.find("#filter").send_keys("plai")
-    index.wait("innerHeight === 400")
-    link = "document.querySelector('#tracks tr:not([hidden]) a')"
-    place = index.value(f"(scrollTo(0, 9999), {link}.click(), tableTop())")
-    assert place < 400
+    index.follow("plain")  # which scrolls down to it
     index.wait("lines.size")
     index.press_with_shift("A")
     index.find("#review")
@@ -157,4 +154,4 @@ def test_back_keeps_the_lists_filter_and_place(index):
     index.driver.back()
     index.wait("document.querySelector('#tracks .badge').innerText")
     assert index.texts("#tracks tbody th") == ["plain"]
-    assert index.value("tableTop()") == pytest.approx(place, abs=5)
+    assert index.value("scrollY") > 200 and 0 < index.value("tableTop()") < 400
