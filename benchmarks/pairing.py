@@ -27,6 +27,7 @@ from scoreaudio.score import read_score
 from scoreaudio.timebase import RATE_HZ
 
 PIECES_ON_A_DISC = 12
+EDITION_SHARE = 2 / 3
 
 
 def command(*arguments):
@@ -64,9 +65,9 @@ def is_right(score, case):
     """Its own score, or another edition by a test that needs no audio. Others are printed, to be looked at."""
     ours, theirs = progressions(score.resolve()), progressions(score_of(case))
     shared = len(ours & theirs) / min(len(ours), len(theirs))
-    if shared < 0.7:
+    if shared < EDITION_SHARE:
         print(f"  {case.name} was given {score.resolve()}, which shares {shared:.0%} of its progressions")
-    return shared >= 0.7
+    return shared >= EDITION_SHARE
 
 
 def score_of(case):

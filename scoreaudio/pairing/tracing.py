@@ -26,6 +26,7 @@ _MARGIN_STEPS = round(20 / STEP_S)
 _SHORT_RUN_STEPS = round(8 / STEP_S)  # a neighbouring piece may resemble the score for so long
 _OTHER_MUSIC_STEPS = round(10 / STEP_S)
 _BREATH_STEPS = round(0.5 / STEP_S)
+_GAP_S = 1.0
 _NEAR_EVENTS = 16
 _NEAR_EDGE_S = 4.0  # of a movement
 
@@ -100,6 +101,10 @@ def trace(trail: Trail, name: str, route: Route, heard: Chroma, steps: Listening
         events = int(event[first]), int(event[last - 1])
         pace = _pace(group, event, route)
         missing_s = pace * _written_before_s(events[0], route), pace * _written_after_s(events[1], route)
+        # A first chord that is held through a long silence is the last chord of the piece before.
+        opening = group[0][event[group[0]] == events[0]]
+        if len(silence := opening[steps.silent[opening]]) * STEP_S > _GAP_S + pace * route.chain.length_s[events[0]]:
+            first = min(int(silence[-1]) + 1, last - 1)
         if own_gain >= _LEAST_GAIN:
             found.append(Performance(name, trail.shift, own_gain, first, last, last_onset, *events, *missing_s))
     return found

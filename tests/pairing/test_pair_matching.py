@@ -76,6 +76,17 @@ def test_a_disc_gets_a_row_for_each_piece_in_its_own_key_and_tuning(shelves, tmp
     assert [(row.transposition, row.trust > 0.9) for row in rows] == [(0, True), (2, True), (0, True), (0, True)]
 
 
+def test_a_last_chord_that_the_next_piece_begins_with_stays_with_its_own(shelves, tmp_path):
+    unknown, notes = perform(write_score(tmp_path / "unknown.krn", seed=2)), perform(shelves.score("piece.krn", 1))
+    opening = notes["start"] == notes["start"][0]
+    faint = synthesize(notes[opening], notes["end"].max() + 1) / 100 + synthesize(
+        notes[~opening], notes["end"].max() + 1
+    )
+    edges_s = shelves.record("disc.wav", unknown, notes[opening], silence(4), faint)
+    shelves.pair()
+    assert [edges_s[2] < track.start_s < edges_s[3] + 1.2 for track in shelves.tracks()] == [True]
+
+
 def test_a_repeat_that_the_score_lacks_does_not_divide_a_piece(shelves):
     score = shelves.score("piece.krn", 1, bars=16)
     shelves.record("take.wav", perform(score, range(8)), perform(score, seed=2))
