@@ -51,7 +51,7 @@ class _Trial(NamedTuple):
 
 class Chooser:
     def __init__(self, performances: list[Performance], steps: Listening, fit_of: FitOf) -> None:
-        self._performances = sorted(performances, key=lambda one: -one.gain)
+        self._performances = sorted((one for one in performances if one.whole or one.ample), key=lambda one: -one.gain)
         self._bounds, self._musical, self._fit_of = Bounds(steps), steps.musical, fit_of
         self._taken: list[_Trial] = []
 

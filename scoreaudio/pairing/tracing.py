@@ -27,6 +27,7 @@ _SHORT_RUN_STEPS = round(8 / STEP_S)  # a neighbouring piece may resemble the sc
 _OTHER_MUSIC_STEPS = round(10 / STEP_S)
 _BREATH_STEPS = round(0.5 / STEP_S)
 _GAP_S = 1.0
+_AMPLE_S, _AMPLE_NOTES = 12.0, 50
 _NEAR_EVENTS = 16
 _NEAR_EDGE_S = 4.0  # of a movement
 
@@ -52,6 +53,7 @@ class Performance(NamedTuple):
     last_event: int
     missing_before_s: float  # of its first movement, at the tempo of the recording
     missing_after_s: float
+    ample: bool  # whether it plays more of the score than a scale or a cadence, which many scores have
 
     @property
     def steps(self) -> int:
@@ -105,8 +107,9 @@ def trace(trail: Trail, name: str, route: Route, heard: Chroma, steps: Listening
         opening = group[0][event[group[0]] == events[0]]
         if len(silence := opening[steps.silent[opening]]) * STEP_S > _GAP_S + pace * route.chain.length_s[events[0]]:
             first = min(int(silence[-1]) + 1, last - 1)
+        ample = _is_ample(np.unique(event[np.concatenate(group)]), pace, route)
         if own_gain >= _LEAST_GAIN:
-            found.append(Performance(name, trail.shift, own_gain, first, last, last_onset, *events, *missing_s))
+            found.append(Performance(name, trail.shift, own_gain, first, last, last_onset, *events, *missing_s, ample))
     return found
 
 
@@ -119,7 +122,7 @@ def rejoined(performances: list[Performance]) -> list[Performance]:
             joined[-1] = max(before, one, key=lambda either: either.gain)
         elif before and _resumes(before, one, performances):
             start = {name: getattr(before, name) for name in ("first", "first_event", "missing_before_s")}
-            joined[-1] = one._replace(gain=before.gain + one.gain, **start)
+            joined[-1] = one._replace(gain=before.gain + one.gain, ample=before.ample or one.ample, **start)
         else:
             joined.append(one)
     return joined
@@ -166,6 +169,11 @@ def _begins_again(begun: int, left: int, resumed: int, reached: int, route: Rout
     anew = _written_before_s(resumed, route) < _NEAR_EDGE_S or abs(resumed - begun) < _NEAR_EVENTS
     ended, ends_again = (_written_after_s(event, route) < _NEAR_EDGE_S for event in (left, reached))
     return resumed < left and ((anew and reached < left + _NEAR_EVENTS) or (ended and (anew or not ends_again)))
+
+
+def _is_ample(events: np.ndarray, pace: float, route: Route) -> bool:
+    notes = np.isin(route.events.of_note, events).sum()
+    return bool(notes >= _AMPLE_NOTES and pace * route.chain.length_s[events].sum() >= _AMPLE_S)
 
 
 def _pace(runs: list[np.ndarray], event: np.ndarray, route: Route) -> float:

@@ -217,8 +217,9 @@ def test_an_interrupted_run_keeps_what_it_has_heard(shelves, decoded, monkeypatc
 
 def test_a_cache_that_is_damaged_or_cannot_be_written_only_costs_time(shelves, tmp_path, monkeypatch):
     shelves.pair()
-    for path in (tmp_path / ".cache/pairing").glob("*/*"):
-        path.write_bytes(path.read_bytes()[:20])
+    for path in (tmp_path / ".cache/pairing").rglob("*.*"):
+        if path.is_file():
+            path.write_bytes(path.read_bytes()[:20])
     for _ in "damaged", "not a folder":
         shelves.table.unlink()
         assert shelves.pair().rows == 2

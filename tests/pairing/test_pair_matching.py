@@ -11,6 +11,7 @@ from scoreaudio.annotations.note_files import write_notes
 from scoreaudio.audio import Recording
 from scoreaudio.audio.synthesis import synthesize
 from scoreaudio.pairing.sketch import Excerpt
+from scoreaudio.records import make_notes
 from scoreaudio.timebase import RATE_HZ
 
 
@@ -137,6 +138,15 @@ def test_another_setting_of_the_tune_gets_no_row_though_build_would_take_it(shel
 def test_a_quotation_gets_no_row(shelves, tmp_path):
     theme, other = shelves.score("theme.krn", 1, bars=30), write_score(tmp_path / "other.krn", seed=2, bars=20)
     shelves.record("fantasy.wav", perform(other, range(10)), perform(theme, range(6)), perform(other, range(10, 20)))
+    assert shelves.pair().rows == 0
+
+
+def test_practised_scales_get_no_row_for_a_score_that_has_one(shelves, truth):
+    up = np.array([48 + 12 * (step // 7) + (0, 2, 4, 5, 7, 9, 11)[step % 7] for step in range(22)])
+    start_s = 0.15 * np.arange(42)
+    scale = make_notes(start_s, start_s + 0.15, np.r_[up, up[-2:0:-1]])
+    write_notes(np.r_[truth, later(scale, truth["end"].max())], shelves.scores / "sonata.mid")
+    shelves.record("practice.wav", scale, scale, scale)
     assert shelves.pair().rows == 0
 
 
