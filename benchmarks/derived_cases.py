@@ -1,4 +1,4 @@
-"""Spoil and vary benchmark cases in known ways, for robustness.py and trust.py."""
+"""Spoil and vary benchmark cases in known ways, for the benchmarks and the fits in models/."""
 
 import io
 from dataclasses import dataclass, replace
@@ -55,11 +55,17 @@ def onset_errors_s(take, alignment):
     """For each true note, the distance to the nearest label of its pitch."""
     if alignment is None:
         return np.full(len(take.truth), np.inf)
-    return nearest_s(take.truth[:, 0], take.truth[:, 2], alignment.notes["start"], alignment.notes["pitch"])
+    return nearest_s(onsets_of(take.truth), alignment.notes)
 
 
-def nearest_s(time_s, pitch, other_s, other_pitch):
-    wanted, others = time_s + 1e6 * pitch, np.r_[-np.inf, np.sort(other_s + 1e6 * other_pitch.astype(float)), np.inf]
+def onsets_of(truth):
+    return {"start": truth[:, 0], "pitch": truth[:, 2]}
+
+
+def nearest_s(notes, others):
+    """For each note, the distance to the nearest onset of its pitch among `others`."""
+    wanted, others = (rows["start"] + 1e6 * rows["pitch"].astype(float) for rows in (notes, others))
+    others = np.r_[-np.inf, np.sort(others), np.inf]
     after = np.searchsorted(others, wanted)
     return np.minimum(others[after] - wanted, wanted - others[after - 1])
 
@@ -69,16 +75,20 @@ def masked_at(alignment, time_s):
     return ((time_s[:, None] >= spans["start"]) & (time_s[:, None] < spans["end"])).any(axis=1)
 
 
-def spliced(take, first_s, last_s, insert=()):
-    """The take with `insert` in place of what lay between two times."""
+def with_spliced_sound(take, first_s, last_s, insert):
+    """Any take with `insert` in place of the samples between two times. Its notes are left to the caller."""
     samples = np.r_[take.samples[: int(first_s * RATE)], insert, take.samples[int(last_s * RATE) :]].astype(np.float32)
+    resumed_s = first_s + len(insert) / RATE
+    foreign_s = [(a - last_s + resumed_s, b - last_s + resumed_s) if a >= last_s else (a, b) for a, b in take.foreign_s]
+    return replace(take, samples=samples, foreign_s=(*foreign_s, *[(first_s, resumed_s)] * bool(len(insert))))
+
+
+def spliced(take, first_s, last_s, insert=()):
+    """Only the true notes that keep their onsets stay."""
     kept = (take.truth[:, 0] < first_s) | (take.truth[:, 0] >= last_s)
-    truth, length_s = take.truth[kept], len(insert) / RATE
-    shift_s = first_s + length_s - last_s
-    truth[truth[:, 0] >= last_s, :2] += shift_s
-    foreign_s = [(a + shift_s, b + shift_s) if a >= last_s else (a, b) for a, b in take.foreign_s]
-    foreign_s += [(first_s, first_s + length_s)] * bool(length_s)
-    return replace(take, samples=samples, truth=truth, origin=take.origin[kept], foreign_s=tuple(foreign_s))
+    truth = take.truth[kept]
+    truth[truth[:, 0] >= last_s, :2] += first_s + len(insert) / RATE - last_s
+    return replace(with_spliced_sound(take, first_s, last_s, insert), truth=truth, origin=take.origin[kept])
 
 
 def stretch_of(other, length_s, like, rng):

@@ -86,9 +86,7 @@ def main():
                 )
         # A label is judged if the true note nearest to it was timed.
         labels, timed = clean.notes, take.truth[take.truth[:, 3] == 1]
-        miss_s, timed_miss_s = (
-            derive.nearest_s(labels["start"], labels["pitch"], t[:, 0], t[:, 2]) for t in (take.truth, timed)
-        )
+        miss_s, timed_miss_s = (derive.nearest_s(labels, derive.onsets_of(t)) for t in (take.truth, timed))
         notes[found[number].parent.name].append(np.c_[labels["confidence"], miss_s > 0.1][miss_s == timed_miss_s])
 
     sound = np.array(tracks["sound"])[:, :1]

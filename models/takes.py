@@ -24,6 +24,8 @@ from scoreaudio.timebase import RATE_HZ
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 
 import cases
+from derived_cases import nearest_s as nearest_s  # the fits take it from here, as only this file finds benchmarks/
+from derived_cases import with_spliced_sound
 
 MADE_UP = "made up"
 PIECE_S = 45
@@ -123,16 +125,13 @@ def most_alike(listening, others):
 
 
 def spliced(take, first_s, last_s, insert=()):
-    """The take with `insert` in place of what lay between two times."""
-    samples = np.r_[take.samples[: int(first_s * RATE_HZ)], insert, take.samples[int(last_s * RATE_HZ) :]]
+    """A note that is held across the splice keeps what is left of it."""
     played, resumed_s = take.played.copy(), first_s + len(insert) / RATE_HZ
     before = played["start"] < first_s
     kept = before | (played["end"] > last_s + 0.05)
     played["end"] = np.where(before, played["end"].clip(None, first_s), played["end"] - last_s + resumed_s)
     played["start"] = np.where(before, played["start"], (played["start"] - last_s).clip(0) + resumed_s)
-    foreign_s = [(a - last_s + resumed_s, b - last_s + resumed_s) if a >= last_s else (a, b) for a, b in take.foreign_s]
-    foreign_s += [(first_s, resumed_s)] * bool(len(insert))
-    return replace(take, samples=samples.astype(np.float32), played=played[kept], foreign_s=tuple(foreign_s))
+    return replace(with_spliced_sound(take, first_s, last_s, insert), played=played[kept])
 
 
 def excerpt(rng, take, length_s):
@@ -188,11 +187,3 @@ def _one_voice(rng, take):
         below = (notes["start"][:, None] >= notes["start"] - 0.02) & (notes["start"][:, None] < notes["end"] - 0.02)
         notes = notes[~(below & (notes["pitch"][:, None] < notes["pitch"])).any(axis=1)]
     return replace(take, score=replace(take.score, written_notes=notes), incomplete=True)
-
-
-def nearest_s(notes, others):
-    """For each note, the distance to the nearest onset of its pitch among `others`."""
-    wanted, there = (rows["start"] + 1e6 * rows["pitch"].astype(float) for rows in (notes, others))
-    there = np.r_[-np.inf, np.sort(there), np.inf]
-    after = np.searchsorted(there, wanted)
-    return np.minimum(there[after] - wanted, wanted - there[after - 1])
