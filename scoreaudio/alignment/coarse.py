@@ -34,7 +34,7 @@ def find_match(listening: Listening, route: Route, transposition: int | None, gu
     """The best path, in the best key unless that is given. A `guide`, as `search` takes it, needs the key."""
     heard = heard_chroma(listening)
     if transposition is None:
-        match = _in_best_key(heard, route)
+        match = in_best_key(heard, route)
         match = replace(match, transposition=_in_best_octave(listening, route, match))
     else:
         path = search(heard.transposed(-transposition), route.chain, guide)
@@ -65,7 +65,9 @@ def _straighten(path: Path, heard: Chroma, route: Route, musical: np.ndarray) ->
             event[steps], path.landed[steps] = straight.event, straight.landed
 
 
-def _in_best_key(heard: Chroma, route: Route) -> Match:
+def in_best_key(heard: Chroma, route: Route, keys: range = _SHIFTS) -> Match:
+    """The best path in any of these transpositions. They tell nothing of the octave."""
+
     def attempt(steps: Chroma, shift: int) -> Match:
         path = search(steps.transposed(-shift), route.chain)
         return Match(shift, path, path.gain - OTHER_KEY_PRICE * (shift != 0))
@@ -76,7 +78,7 @@ def _in_best_key(heard: Chroma, route: Route) -> Match:
         if tried[0].log_odds > _CLEAR_LEAD + _PLAIN_GAIN * len(heard):
             return tried[0]
     # Ever more samples of the recording, until a key leads. Each round keeps as many keys as the next can afford.
-    shifts, probes = list(_SHIFTS), 3
+    shifts, probes = list(keys), 3
     while len(shifts) > 2 and 2 * probes * _PROBE_STEPS < len(heard):
         firsts = ((np.arange(probes) + 0.5) / probes * len(heard) - _PROBE_STEPS / 2).astype(int)
         sample = heard[(firsts[:, None] + np.arange(_PROBE_STEPS)).ravel()]

@@ -9,18 +9,20 @@ from itertools import pairwise
 
 import numpy as np
 
-from scoreaudio.alignment.events import events_of
-from scoreaudio.alignment.evidence import heard_chroma, written_chroma
-from scoreaudio.alignment.listening import STEP_S, Listening, listen
+from scoreaudio.alignment.coarse import in_best_key
+from scoreaudio.alignment.evidence import heard_chroma
+from scoreaudio.alignment.listening import Listening, listen
 from scoreaudio.alignment.refitting import onset_pairs, retimed, running_median
-from scoreaudio.alignment.search import Chain, search
+from scoreaudio.alignment.route import Route, segments_of
 from scoreaudio.audio import Recording
 from scoreaudio.errors import AlignmentError
+from scoreaudio.records import make_notes
+from scoreaudio.score.table import score_of_notes
 
 _MAX_SPEED_CHANGE = 0.045  # a little more than is promised, since the estimate has its error
 _TOGETHER_S = 0.05
 _LEAST_LOG_ODDS = 5.0
-_PROBE_STEPS, _PROBES = 200, 12  # a longer recording is only sampled to find its semitone
+_SEMITONES = range(-1, 2)
 _LEAST_ONSETS, _LEAST_ANNOTATED = 3, 6
 _TELLING_S = 10.0  # half of this must fit, or of a shorter track: a few chords occur in other pieces too
 _SLOPE_ONSETS = 24  # the speed is first measured between onsets this far apart
@@ -142,24 +144,16 @@ def _heard_onsets(notes: np.ndarray, listening: Listening) -> tuple[int, np.ndar
     """The semitones by which the recording is higher, and pairs of a labelled and a heard second."""
     if not len(notes):
         return 0, np.zeros((0, 2))
-    events, heard = events_of(notes["start"], notes["end"], _TOGETHER_S), heard_chroma(listening)
-    first = np.arange(len(events)) == 0
-    chroma, no_shortcuts = (
-        written_chroma(events, notes["pitch"], np.ones(len(notes), np.float32)),
-        np.zeros((0, 2), int),
-    )
-    chain = Chain(chroma, np.diff(events.time_s), np.ones_like(first), first, first[::-1], no_shortcuts, False)
-    sample = heard[np.flatnonzero(np.arange(len(heard)) % max(len(heard) // _PROBES, 1) < _PROBE_STEPS)]
-    semitones = max((0, -1, 1), key=lambda option: search(sample.transposed(-option), chain).gain)
-    path, pairs_s = search(heard.transposed(-semitones), chain), [np.zeros((0, 2))]
-    for steps in path.runs() if path.gain > _LEAST_LOG_ODDS else ():
-        event, entered = np.unique(path.event[steps], return_index=True)
-        played = notes[(event[0] <= events.of_note) & (events.of_note <= event[-1])]
-        played["pitch"] += semitones
-        guess_s = np.interp(played["start"], events.time_s[event], (steps[entered] + 0.5) * STEP_S)
-        pairs_s.append(onset_pairs(played, retimed(listening, played, guess_s).notes))
+    route = Route(score_of_notes(make_notes(notes["start"], notes["end"], notes["pitch"]), "the annotations"), "none")
+    match, pairs_s = in_best_key(heard_chroma(listening), route, _SEMITONES), [np.zeros((0, 2))]
+    for segment in segments_of(match.path, route, listening.heard.frames) if match.log_odds > _LEAST_LOG_ODDS else ():
+        written_s = notes["start"] - min(notes["start"][0], 0) - route.played.bars["start"][segment.places[0]]
+        inside = (written_s > segment.written_s[0] - 1e-6) & (written_s < segment.written_s[-1] - 1e-6)
+        played = notes[inside]
+        played["pitch"] += match.transposition
+        pairs_s.append(onset_pairs(played, retimed(listening, played, segment.recorded_s(written_s[inside])).notes))
     pairs = np.concatenate(pairs_s)
-    return semitones, pairs[np.unique(pairs[:, 0], return_index=True)[1]]
+    return match.transposition, pairs[np.unique(pairs[:, 0], return_index=True)[1]]
 
 
 def _pieces(late_s: np.ndarray) -> list[np.ndarray]:

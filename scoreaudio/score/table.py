@@ -18,13 +18,18 @@ _STRAGGLER_S = 0.25
 def read_note_table(path: Path) -> Score:
     if is_dcml_table(path):
         return read_dcml_table(path).to_score(str(path))
-    rows = read_csv_notes(path)
+    return score_of_notes(read_csv_notes(path), str(path))
+
+
+def score_of_notes(rows: np.ndarray, name: str) -> Score:
+    """`rows` are `NOTE` rows, sorted by start."""
+    rows = rows.copy()
     early_s = min(rows["start"].min(), 0)
     rows["start"] -= early_s
     rows["end"] -= early_s
     notes = np.zeros(len(rows), WRITTEN_NOTE)
-    for name in ("start", "pitch", "instrument", "beat"):
-        notes[name] = rows[name]
+    for column in ("start", "pitch", "instrument", "beat"):
+        notes[column] = rows[column]
     notes["end"] = np.where(rows["end"] > rows["start"], rows["end"], rows["start"] + SHORTEST_NOTE_S)
     end_s = notes["end"].max()
     check_limit(end_s / 3600, MAX_HOURS, "hours")
@@ -35,7 +40,7 @@ def read_note_table(path: Path) -> Score:
         notes["bar"] = rows["start"] // _MADE_UP_BAR_S
         edges_s = np.arange(math.ceil(end_s / _MADE_UP_BAR_S) + 1) * _MADE_UP_BAR_S
         bars = _bars(edges_s, -1)
-    return Score(str(path), notes[np.argsort(notes["bar"], kind="stable")], bars, tuple(range(len(bars))))
+    return Score(name, notes[np.argsort(notes["bar"], kind="stable")], bars, tuple(range(len(bars))))
 
 
 def _numbered_bars(rows: np.ndarray, end_s: float) -> tuple[np.ndarray, np.ndarray]:
