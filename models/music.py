@@ -39,8 +39,11 @@ class Plan:
     beats_per_chord: int
 
 
-def random_clip(rng, fonts, duration_s):
-    """Samples, the notes in them (each ending with its written length), and the same notes as written."""
+def random_clip(rng, fonts, duration_s, muted=()):
+    """Samples, the notes in them (each ending with its written length), and the same notes as written.
+
+    The parts are numbered in `instrument`. Those in `muted` have their notes, but no sound.
+    """
     plan, pedal = _plan(rng, duration_s), rng.random() < 0.6
     last_s = duration_s - rng.choice([0, rng.uniform(0, duration_s**0.5 + 1)])
     dry, labels, written = np.zeros(int(duration_s * RATE_HZ), np.float32), [], []
@@ -51,7 +54,8 @@ def random_clip(rng, fonts, duration_s):
             first, last, pitch = line[:, np.interp(line[0], np.arange(len(plan.time_s)), plan.time_s) < last_s]
             if len(pitch):
                 pitch = pitch.astype(int) + (part.doubles or 0)
-                labels.append(_perform(rng, plan, part, first, last, pitch, pedal, dry))
+                out = dry.copy() if len(written) in muted else dry
+                labels.append(_perform(rng, plan, part, first, last, pitch, pedal, out))
                 written.append(make_notes(first * plan.beat_s, last * plan.beat_s, pitch, instrument=str(len(written))))
     if rng.random() < 0.15:
         count = int(rng.uniform(0.1, 3) * RATE_HZ)

@@ -12,7 +12,7 @@ from scoreaudio.alignment.guidance import Guidance
 from scoreaudio.alignment.listening import Listening, listen
 from scoreaudio.alignment.mending import mended
 from scoreaudio.alignment.result import Alignment, AlignSettings
-from scoreaudio.alignment.retuning import other_tunings
+from scoreaudio.alignment.retuning import drift_repairs, other_tunings
 from scoreaudio.alignment.route import Route, Segment, segments_of
 from scoreaudio.alignment.verdict import concluded
 from scoreaudio.alignment.viterbi import AWAY
@@ -64,7 +64,7 @@ def follow(score: Score, listening: Listening, measures: Measures | None, settin
     else:
         alignment = _labelled(listening, route, match, None, settings)
     if drift_cents:
-        repairs.append(f"The pitch drifts by about {drift_cents:+.0f} cents; the tuning is that of the middle.")
+        repairs += drift_repairs(listening)
     elif settings.tuning_cents is None and len(alignment.masked):
         # Other music beside the piece may have pulled the first estimate. Past half a semitone, the key would change.
         own_cents = tuning_under_notes_cents(listening.recording, alignment.notes)

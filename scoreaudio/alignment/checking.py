@@ -10,8 +10,10 @@ from scoreaudio.alignment.confidence import judge
 from scoreaudio.alignment.copies import fit_copy
 from scoreaudio.alignment.events import runs_of
 from scoreaudio.alignment.listening import STEP_S, Listening, during, listen, step_of
+from scoreaudio.alignment.parts import SEMITONES, UNPLAYED, described, fates, registers
 from scoreaudio.alignment.refitting import onset_pairs, retimed, running_median
 from scoreaudio.alignment.result import Alignment
+from scoreaudio.alignment.retuning import drift_repairs, other_semitone_cents, with_drift
 from scoreaudio.alignment.verdict import masks_of, trust_of, with_confidence
 from scoreaudio.audio import Recording
 from scoreaudio.errors import AlignmentError
@@ -19,6 +21,7 @@ from scoreaudio.records import SPAN
 from scoreaudio.tuning import tuning_under_notes_cents
 
 OUT_OF_TIME = "the notes are early or late"
+WRONG_PART = "a part is not heard as labelled"
 
 _HOLE_S = 1.0  # a shorter time without notes is a rest
 _ON_TIME_S = 0.1
@@ -27,7 +30,6 @@ _NEIGHBOUR_ONSETS = 2
 _LEAST_MATCHING = 0.3
 _WORSE = 0.5  # in confidence
 _NEW_MASK_S = 0.4  # less than this is only another edge of a mask that the labels have
-_QUARTER_TONE_CENTS = 30.0  # from here on, the tuning may have been counted from the other semitone
 _UNSURE = 0.02  # a sureness of 0 would leave the onset out of the comparison
 
 
@@ -36,14 +38,17 @@ class Findings:
     rated: Alignment  # the labels with confidences and a trust, and only the masks that they came with
     faults: np.ndarray  # SPAN: what should be masked as well
     share_matching: float  # of the time that has notes and no mask
+    wrong_parts: list[str]  # what is heard of each part that is not played as labelled
 
 
 def listen_for(notes: np.ndarray, recording: Recording, tuning_cents: float | None) -> Listening:
-    """Near a quarter tone, and unless the tuning is given, the notes decide which semitone is meant."""
-    listening = listen(recording, tuning_under_notes_cents(recording, notes) if tuning_cents is None else tuning_cents)
-    side = int(np.sign(listening.tuning_cents))
-    in_doubt = tuning_cents is None and abs(listening.tuning_cents) > _QUARTER_TONE_CENTS
-    return listen(recording, -50.0 * side) if in_doubt and best_shift(listening, notes) == -side else listening
+    """Unless the tuning is given, a drift is followed, and near a quarter tone the notes decide the semitone."""
+    if tuning_cents is not None:
+        return listen(recording, tuning_cents)
+    listening = with_drift(listen(recording, tuning_under_notes_cents(recording, notes)))
+    if (cents := other_semitone_cents(listening)) and best_shift(listening, notes) == np.sign(cents):
+        return listen(recording, cents, listening.drift_cents)
+    return listening
 
 
 def checked(labels: Alignment, listening: Listening, name: str, again: bool = False) -> Alignment:
@@ -61,8 +66,8 @@ def checked(labels: Alignment, listening: Listening, name: str, again: bool = Fa
     if findings.share_matching < _LEAST_MATCHING:
         cause = "they seem to be of another piece or another performance"
         with suppress(AlignmentError):
-            if (fit := fit_copy(labels.notes, listening)).moves_labels:
-                cause = f"they would have to be {fit}"
+            fit = fit_copy(labels.notes, listening)
+            cause = f"they would have to be {fit}" if fit.moves_labels else "; ".join(findings.wrong_parts) or cause
         raise AlignmentError(f"{name}: the notes do not match {listening.recording.name}; {cause}")
     faults = findings.faults
     if again:
@@ -71,8 +76,9 @@ def checked(labels: Alignment, listening: Listening, name: str, again: bool = Fa
     if not len(faults):
         return findings.rated
     masked_s = during(faults, listening.steps).sum() * STEP_S
-    repair = f"Masked {masked_s:.1f} s in which the notes do not fit the recording, the first at {faults[0][0]:.1f} s."
-    return replace(findings.rated, masked=np.sort(np.r_[labels.masked, faults]), repairs=(*labels.repairs, repair))
+    said = f"Masked {masked_s:.1f} s in which the notes do not fit the recording, the first at {faults[0][0]:.1f} s"
+    repairs = *findings.rated.repairs, "; ".join([said, *findings.wrong_parts]) + "."
+    return replace(findings.rated, masked=np.sort(np.r_[labels.masked, faults]), repairs=repairs)
 
 
 def _share_matching(labels: Alignment, listening: Listening, semitones: int) -> float:
@@ -95,19 +101,36 @@ def examine(labels: Alignment, listening: Listening) -> Findings:
     given["confidence"] = np.maximum(heard["confidence"] * on_time, _UNSURE)
     heard["confidence"] = judge(listening, heard, covered).of_notes
     out_of_time = _out_of_time(onset_pairs(given, heard))
+    amiss, wrong_parts = _wrong_parts(listening, given)
+    amiss_s = runs_of(_covered(given[amiss], listening.steps)) * STEP_S
+    faults = np.r_[out_of_time, np.array([(*times_s, WRONG_PART) for times_s in amiss_s], SPAN)]
 
     confidence = judge(listening, given, covered)
     mismatches, valid = masks_of(confidence.match, covered, duration_s)
     was_valid = ~during(labels.masked, listening.steps)
-    valid &= was_valid & ~during(out_of_time, listening.steps)
+    valid &= was_valid & ~during(faults, listening.steps)
     claimed = covered & was_valid
     matching = float((confidence.match * valid)[claimed].mean()) if claimed.any() else 1.0
     trust = trust_of(confidence.share_right, covered, valid)
     notes["confidence"] = 0
-    notes["confidence"][inside] = confidence.of_notes
+    notes["confidence"][inside] = confidence.of_notes * ~amiss
     bars = with_confidence(labels.bars, notes[inside], confidence.match * valid)
     rated = replace(labels, notes=notes, bars=bars, tuning_cents=listening.tuning_cents, trust=trust)
-    return Findings(rated, _new(np.sort(np.r_[mismatches, out_of_time]), was_valid), matching)
+    rated = replace(rated, repairs=tuple(dict.fromkeys(labels.repairs + drift_repairs(listening))))
+    return Findings(rated, _new(np.sort(np.r_[mismatches, faults]), was_valid), matching, wrong_parts)
+
+
+def _wrong_parts(listening: Listening, notes: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Which notes belong to an instrument that is not played as labelled, and what is heard of each such one."""
+    part = registers(notes["instrument"], notes["pitch"])
+    fate, said = fates(listening, notes, part), []
+    for one, kind in np.unique(np.c_[part, fate][fate > 0], axis=0):
+        own = notes[(part == one) & (fate == kind)]
+        said.append(
+            f"the {described(own)} "
+            + ("are not heard" if kind == UNPLAYED else f"sound {SEMITONES[kind]:+d} semitones away")
+        )
+    return fate > 0, said
 
 
 def _new(spans: np.ndarray, was_valid: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A recording as the aligner hears it: the detector's frames, and pitch classes and silence in coarser steps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,7 @@ class Listening:
     noise: float  # the power that the room has without music
     fading: np.ndarray  # (steps,) the power over the greatest of the last seconds
     silent: np.ndarray  # (steps,) no note is heard, and the last one has died away
+    drift_cents: float = 0.0  # from the start to the end; the tuning is that of the middle
 
     @property
     def steps(self) -> int:
@@ -44,7 +45,8 @@ class Listening:
 
 def listen(recording: Recording, tuning_cents: float | None = None, drift_cents: float = 0.0) -> Listening:
     tuning_cents = estimate_tuning_cents(recording) if tuning_cents is None else tuning_cents
-    return in_steps(recording, tuning_cents, hear(recording, tuning_cents, drift_cents))
+    listening = in_steps(recording, tuning_cents, hear(recording, tuning_cents, drift_cents))
+    return replace(listening, drift_cents=drift_cents)
 
 
 def in_steps(recording: Recording, tuning_cents: float, heard: Heard) -> Listening:

@@ -7,24 +7,17 @@ import numpy as np
 from scoreaudio.alignment.coarse import Match
 from scoreaudio.alignment.comparison import SHIFTS, best_shift, support
 from scoreaudio.alignment.listening import Listening
+from scoreaudio.alignment.parts import SEMITONES, UNPLAYED, described, fates, registers
 from scoreaudio.alignment.route import Route
 from scoreaudio.errors import AlignmentError
 from scoreaudio.score import Score
 
 _NAMES = ["C", "C sharp", "D", "E flat", "E", "F", "F sharp", "G", "A flat", "A", "B flat", "B"]
-_SURE_LOG_ODDS = 25.0  # with less, it may be another piece, and nothing can be said of its parts
-_LEAST_NOTES = 8
+_SURE_LOG_ODDS = 25.0  # with less, it may be another piece, and nothing can be said of its mode or key
+_LEAST_NOTES = 4
 _SEMITONE_OFF = 1.5  # times as clearly heard as where it is written
 _OTHER_MODE_SHARE = 0.05  # of the notes
-# The same for each of `SHIFTS` that is an octave. More is asked above, where a part's overtones are.
-_OCTAVE_OFF = np.array([{-12: 1.6, 12: 3.0, -24: 2.5, 24: 4.0}.get(shift, np.inf) for shift in SHIFTS.tolist()])
-_BELOW = SHIFTS.tolist().index(-12)
-_ALONE_SHARE = 0.2  # a part that has fewer notes to itself is doubled by others, and too little is known of it
 _LOWEST_KEY = 21  # the piano's
-_REGISTER_GAP = 12  # semitones between a part's notes and its key switches
-_POLYPHONY = 4.5, 7  # notes at once, in clear music and in crowded music, for which the next two are given
-_QUIET = 0.25, 0.05  # a part that is played is heard at least this well, beside the others
-_ELSEWHERE = 0.33, 0.6  # one that is moved must be heard this well in its new octave
 
 
 def mended(listening: Listening, route: Route, match: Match, key_given: bool) -> tuple[Score, list[str]]:
@@ -36,13 +29,9 @@ def mended(listening: Listening, route: Route, match: Match, key_given: bool) ->
         raise AlignmentError(
             f"{like} at a transposition of {given + shift:+d}{'' if sure else ', if at all'}, not {given:+d}"
         )
-    if not sure:
-        return route.score, []
-    if instead := _other_accidentals(listening, notes):
+    if sure and (instead := _other_accidentals(listening, notes)):
         raise AlignmentError(f"{like}, but in another mode or with other accidentals: it has {', '.join(instead)}")
-    written = route.score.written_notes.copy()
-    playable = written["pitch"] + match.transposition >= _LOWEST_KEY
-    written, repairs = _mended_parts(listening, notes, written, route.written_rows[rows], playable)
+    written, repairs = _mended_parts(listening, route.score, notes, route.written_rows[rows], match.transposition)
     return replace(route.score, written_notes=written) if repairs else route.score, repairs
 
 
@@ -51,48 +40,53 @@ def _other_accidentals(listening: Listening, notes: np.ndarray) -> list[str]:
     pitch_class = notes["pitch"].astype(np.int64) % 12
     _, heard, counts = support(listening, notes, pitch_class)
     beside = heard[:, 1:3]
-    off = np.flatnonzero((beside.max(axis=1) > _SEMITONE_OFF * heard[:, 0] + 0.05) & (counts[:, 0] >= _LEAST_NOTES / 2))
+    off = np.flatnonzero((beside.max(axis=1) > _SEMITONE_OFF * heard[:, 0] + 0.05) & (counts[:, 0] >= _LEAST_NOTES))
     if np.isin(pitch_class, off).mean() < _OTHER_MODE_SHARE:
         return []
     return [f"{_NAMES[(one + SHIFTS[1 + beside[one].argmax()]) % 12]} for {_NAMES[one]}" for one in off]
 
 
 def _mended_parts(
-    listening: Listening, notes: np.ndarray, written: np.ndarray, rows: np.ndarray, kept: np.ndarray
+    listening: Listening, score: Score, notes: np.ndarray, rows: np.ndarray, transposition: int
 ) -> tuple[np.ndarray, list[str]]:
-    """`rows` say which of the `written` notes each of the `notes` is. A part is judged register by register."""
-    part = np.unique(written["instrument"], return_inverse=True)[1] << 32 | written["part"].astype(np.uint16)
-    repairs = [] if kept.all() else [f"The notes below MIDI {_LOWEST_KEY} are taken for key switches, and left out."]
-    keys, key_of_note = np.unique(part * 256 + written["pitch"] * kept, return_inverse=True)
-    register = (np.cumsum(np.diff(keys, prepend=-256) >= _REGISTER_GAP) - 1)[key_of_note]
-    anywhere, alone, counts = support(listening, notes, register[rows])
-    crowded = np.interp(_polyphony(notes), _POLYPHONY, (0, 1))
-    for one in np.flatnonzero(counts[:, 0] * (counts[:, 0].sum() - counts[:, 0] >= _LEAST_NOTES)):
-        own, usual = (
-            register == one,
-            np.average(np.delete(alone[:, 0], one), weights=np.delete(counts[:, 0], one)) + 1e-6,
-        )
-        # All is measured by the other parts. Half a note more, heard as they are, keeps a few notes from deciding.
-        heard = (alone[one, 0] / usual * counts[one, 0] + 0.5) / (counts[one, 0] + 0.5)
-        faint = (heard + alone[one, 1:3].sum() / usual) / np.interp(crowded, (0, 1), _QUIET)  # with a singer's vibrato
-        elsewhere = alone[one] / usual * (counts[one] >= _LEAST_NOTES)
-        if faint < 2 and crowded < 0.5 and counts[one, 0] >= _LEAST_NOTES and anywhere[one, _BELOW] > 0.75 * usual:
-            # What is heard may be overtones. An octave lower it is mostly in unison, or wholly and adds nothing.
-            elsewhere[_BELOW], faint = (1, faint) if counts[one, _BELOW] else (0, 0)
-        elsewhere *= (elsewhere > np.interp(crowded, (0, 1), _ELSEWHERE)) / _OCTAVE_OFF
-        name, pitch = written["instrument"][own][0].decode(), written["pitch"][own]
-        said = f"The notes of {name or 'a part'} from MIDI {pitch.min()} to {pitch.max()}"
-        if elsewhere.max() > heard:
-            written["pitch"][own] += (shift := SHIFTS[elsewhere.argmax()])
-            repairs.append(f"{said} are labelled {shift:+d} semitones away, where they sound.")
-        elif faint < 1 and counts[one, 0] > _ALONE_SHARE * np.count_nonzero(register[rows] == one):
-            kept[own] = False
-            repairs.append(f"{said} are not heard in the recording, and are left out.")
-    return written[kept], repairs
+    """The score's written notes as they are played. `rows` say which of them each of the `notes` is."""
+    written = score.written_notes.copy()
+    playable = written["pitch"] + transposition >= _LOWEST_KEY
+    repairs = (
+        [] if playable.all() else [f"The notes below MIDI {_LOWEST_KEY} are taken for key switches, and left out."]
+    )
+    player = np.unique(written["instrument"], return_inverse=True)[1] << 32 | written["part"].astype(np.uint32)
+    part, notes, rows = registers(player, written["pitch"] * playable), notes[playable[rows]], rows[playable[rows]]
+    heard_fate, fate = fates(listening, notes, part[rows]), np.zeros(len(written), np.int64)
+    for one in np.unique(part[rows[heard_fate > 0]]):
+        own = part[rows] == one
+        fate[part == one] = _as_written(heard_fate[own], written["start"][rows[own]], written["start"][part == one])
+        for kind in np.setdiff1d(fate[rows[own]], 0):
+            changed = written[rows[own & (fate[rows] == kind)]]
+            said = f"The {described(changed)}"
+            if len(changed) < own.sum():
+                said += f" in {_bars(score.written_bars['measure'][changed['bar']])}"
+            if kind == UNPLAYED:
+                repairs.append(f"{said} are not heard in the recording, and are left out.")
+            else:
+                repairs.append(f"{said} are labelled {SEMITONES[kind]:+d} semitones away, where they sound.")
+    written["pitch"] += SEMITONES[fate]
+    return written[playable & (fate != UNPLAYED)], repairs
 
 
-def _polyphony(notes: np.ndarray) -> float:
-    """How many notes sound at a usual onset. Unisons count once."""
-    notes = notes[np.unique(notes["start"] + 1e6 * notes["pitch"], return_index=True)[1]]
-    starts_s, ends_s = np.sort(notes["start"]), np.sort(notes["end"])
-    return float(np.mean(np.searchsorted(starts_s, starts_s, "right") - np.searchsorted(ends_s, starts_s, "right")))
+def _as_written(fate: np.ndarray, heard_s: np.ndarray, written_s: np.ndarray) -> np.ndarray:
+    """The fates of one part's notes at `written_s`, from those of the notes at `heard_s`, in written seconds too.
+
+    Each takes after the last of those, as ties and trills must. A repeated note is changed only if all passes agree.
+    """
+    times_s, index = np.unique(heard_s, return_inverse=True)
+    agreed = np.zeros(len(times_s), np.int64)
+    agreed[index] = fate
+    agreed[index[agreed[index] != fate]] = 0
+    return agreed[(np.searchsorted(times_s, written_s + 1e-6) - 1).clip(0)]
+
+
+def _bars(measures: np.ndarray) -> str:
+    first, last = measures.min(), measures.max()
+    whole = len(np.unique(measures)) > last - first
+    return f"bar {first}" if first == last else f"{'' if whole else 'some of the '}bars {first} to {last}"

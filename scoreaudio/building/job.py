@@ -19,7 +19,7 @@ from scoreaudio.track import ANNOTATION_ROLES, LabelSource, Reader, Track
 # Raise this whenever the same tables, features and alignment would give another shard: builds then redo every track.
 BUILD_VERSION = 2
 # And this when only the check of given notes, or their fit to another copy, would come out otherwise.
-CHECK_VERSION = 1
+CHECK_VERSION = 2
 
 _SHORTEST_HOP_SAMPLES = 32
 

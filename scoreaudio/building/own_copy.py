@@ -9,6 +9,7 @@ from scoreaudio.alignment.checking import listen_for
 from scoreaudio.alignment.copies import CopyFit, fit_copy
 from scoreaudio.alignment.listening import Listening, listen
 from scoreaudio.alignment.result import Alignment
+from scoreaudio.alignment.retuning import with_drift
 from scoreaudio.alignment.warping import align_by_measures
 from scoreaudio.annotations.harte import transposed
 from scoreaudio.audio import Recording
@@ -36,7 +37,7 @@ def fitted(track: Track, annotations: Annotations, recording: Recording) -> Fitt
     else:
         raise DatasetError(f"{recording.name}: an own copy needs notes, or a score with measures, to be fitted to")
     same_length = abs((track.sample_count or 0) - recording.sample_count) <= 2
-    listening = listen(recording, track.tuning_cents if same_length else None)  # the pitch moves with the speed
+    listening = with_drift(listen(recording, track.tuning_cents if same_length else None))  # speed moves the pitch
     fit = fit_copy(reference.notes, listening, annotated_s)
     if fit.semitones and fit.speed == 1:  # more likely a tuning near the quarter tone than another key
         listening = listen_for(fit.moved(reference.notes), recording, None)

@@ -57,7 +57,8 @@ def read_dcml_table(path: Path) -> Notation:
         pieces = np.array(table.text(name))
         table.require(pieces == pieces[0], lambda _: "a second piece begins here; give each piece a table of its own")
     bars = _bars(table)
-    notation = Notation(instruments=[""])
+    # The table lacks the 8va lines. With a part for each staff, the aligner can mend what it hears an octave away.
+    notation = Notation(instruments=[""] * (1 + max(note.part for bar in bars for note in bar.notes)))
     left_out = set() if "mc_playthrough" in table else _earlier_endings(bars)
     if table.find(*_POSITIONS):  # they may run on past the endings that are left out, as if those were not there
         bars = [bar for bar in bars if bar.count not in left_out or not np.isnan(bar.start_quarters)]
@@ -102,7 +103,7 @@ def _notes(table: Table, counts: np.ndarray, onsets: np.ndarray) -> list[tuple[i
     graces, tremolos = table.text("gracenote"), table.text("tremolo")
     columns = counts, onsets, lengths, table.integers("midi", within=(0, 127)), voices, ties
     notes = [
-        Note(count, round(onset, 7), 0 if grace else length, pitch, 0, voice, tie in (0, 1), tie in (-1, 0))
+        Note(count, round(onset, 7), 0 if grace else length, pitch, voice // 100, voice, tie in (0, 1), tie in (-1, 0))
         for count, onset, length, pitch, voice, tie, grace in zip(*(c.tolist() for c in columns), graces, strict=True)
     ]
     main_quarters = {(note.bar, note.voice, note.onset): note.length for note in notes if note.length}

@@ -1,10 +1,11 @@
 """Scores that are a little wrong, in ways that would put wrong labels in valid frames."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from made_up import perform, recording_of, share_found, share_masked
+from made_up import drifting, perform, recording_of, share_found, share_masked, write_score
 
 from scoreaudio.alignment import AlignSettings, align_score
 from scoreaudio.audio import open_recording
@@ -15,14 +16,6 @@ from scoreaudio.score import read_score
 def with_notes(score, *notes):
     notes = np.concatenate(notes)
     return replace(score, written_notes=notes[np.argsort(notes["bar"], kind="stable")])
-
-
-def drifting(recording, cents):
-    """Played ever slower or faster, from its own pitch to `cents` away. Also gives where each second has moved."""
-    samples = recording.read(0, recording.sample_count)
-    taken = np.cumsum(2 ** (-np.linspace(0, cents, len(samples)) / 1200))
-    moved = np.interp(np.arange(int(taken[-1])), taken, samples).astype(np.float32)
-    return recording_of(moved), lambda time_s: np.interp(time_s * 22050, np.arange(len(samples)), taken) / 22050
 
 
 @pytest.fixture
@@ -50,6 +43,60 @@ def test_a_part_that_is_not_played_is_left_out(score, truth, treble, interval):
     assert len(found.notes) == len(truth)
     assert "Oboe" in found.repairs[0]
     assert "left out" in found.repairs[0]
+
+
+def test_a_part_is_mended_only_in_the_bars_where_it_is_an_octave_off(score, truth, treble):
+    notes = score.written_notes.copy()
+    notes["part"] = treble
+    notes["pitch"][treble & (notes["bar"] >= 6)] -= 12
+    found = align_score(with_notes(score, notes), recording_of(truth))
+
+    assert min(share_found(truth, found.notes), share_found(found.notes, truth)) > 0.97
+    assert re.search(r"in bars [67] to 12 are labelled \+12", found.repairs[0])
+
+
+def test_a_part_is_left_out_only_where_it_is_tacet(score, truth, treble):
+    notes, played = score.written_notes.copy(), truth[(truth["pitch"] <= 60) | (truth["measure"] <= 7)]
+    notes["part"] = treble
+    found = align_score(with_notes(score, notes), recording_of(played))
+
+    assert min(share_found(played, found.notes), share_found(found.notes, played)) > 0.96
+    assert re.search(r"in bars [78] to 12 are not heard", found.repairs[0])
+
+
+def test_a_doubled_track_and_right_parts_stay(score, truth, treble):
+    notes, twin = score.written_notes.copy(), score.written_notes[treble]
+    notes["part"], twin["part"] = treble, 2
+    found = align_score(with_notes(score, notes, twin), recording_of(truth))
+
+    assert (len(found.notes), found.repairs) == (len(truth) + len(twin), ())
+
+
+def test_tied_notes_move_with_their_part(tmp_path):
+    plain = write_score(tmp_path / "plain.krn")
+    notes = plain.written_notes.copy()
+    notes["part"] = notes["pitch"] > 60
+    bass, rest = notes[notes["part"] == 0], notes[notes["part"] == 0]
+    bass["end"] = rest["start"] = (bass["start"] + bass["end"]) / 2
+    bass["tie_start"] = rest["tie_stop"] = True
+    tied = np.r_[bass, rest]
+    tied["pitch"] += 12
+    found = align_score(with_notes(plain, notes[notes["part"] == 1], tied), recording_of(truth := perform(plain)))
+
+    assert sorted(found.notes["pitch"]) == sorted(truth["pitch"])
+
+
+@pytest.mark.parametrize("song", [18, 19, 22])
+def test_a_real_baritone_sings_from_the_treble_clef(real_data, song):
+    case = real_data / f"bench/cases/song/Schubert_D911-{song}_HU33"
+    score = read_score(case / "score.mid")
+    notes = score.written_notes.copy()
+    notes["pitch"][notes["instrument"] == b"Voice"] += 12
+    with open_recording(min(case.glob("audio.*"))) as recording:
+        right, mended = (align_score(one, recording) for one in (score, with_notes(score, notes)))
+
+    assert not right.repairs
+    assert sorted(mended.notes["pitch"]) == sorted(right.notes["pitch"])
 
 
 @pytest.mark.parametrize("lowest", [12, 24])

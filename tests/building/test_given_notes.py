@@ -1,5 +1,6 @@
 """Notes that come with their times: their check, and their fit to another copy of the recording."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 import soundfile
 import soxr
 import stand_ins
-from made_up import later, share_masked
+from made_up import drifting, later, perform, recording_of, share_masked
 from small_corpus import make_pair, ready_row, ready_track, run, write_pairs, written_notes
 
 from scoreaudio.annotations.note_files import write_notes
@@ -91,6 +92,42 @@ def test_the_notes_decide_the_semitone_of_a_quarter_tone_tuning(played, tmp_path
     soundfile.write(tmp_path / "a.wav", synthesize(played, tuning_cents=56), RATE_HZ)
     row, labels = built(tmp_path, played)
     assert (row.tuning_cents, len(labels.masked)) == (50, 0)
+
+
+@pytest.fixture
+def duet(truth, tmp_path):
+    soundfile.write(tmp_path / "a.wav", synthesize(truth), RATE_HZ)
+    notes = truth.copy()
+    notes["instrument"] = np.where(notes["pitch"] > 60, "Flute", "Cello")
+    return notes
+
+
+def test_an_instrument_in_the_wrong_octave_fails_the_track_by_name(duet, tmp_path):
+    assert not len(built(tmp_path, duet)[1].masked)
+    duet["pitch"][duet["instrument"] == b"Cello"] += 12
+    assert re.search(r"notes of Cello .* sound -12 semitones away", built(tmp_path, duet)[0].message)
+
+
+def test_an_instrument_that_is_not_played_is_masked_where_it_has_notes(duet, tmp_path):
+    tacet = duet[(duet["instrument"] == b"Flute") & (duet["start"] > 15)]
+    tacet["instrument"], tacet["pitch"] = "Oboe", tacet["pitch"] + 9
+    _, labels = built(tmp_path, np.r_[duet, tacet])
+    assert (share_masked(labels, 0, 14), share_masked(labels, 16, tacet["end"].max() - 0.2)) == (0, 1)
+    assert labels.notes["confidence"][labels.notes["instrument"] == b"Oboe"].tolist() == [0] * len(tacet)
+    assert re.search(r"notes of Oboe .* are not heard", labels.repairs[0])
+
+
+def test_a_drifting_pitch_is_followed_under_given_notes_and_in_a_copy(score, tmp_path):
+    notes = perform(score, [*range(12)] * 2)
+    recording, moved_s = drifting(recording_of(notes), -100)
+    notes["start"], notes["end"] = moved_s(notes["start"]), moved_s(notes["end"])
+    soundfile.write(tmp_path / "a.wav", samples := recording.read(0, recording.sample_count), RATE_HZ)
+    _, labels = built(tmp_path, notes)
+    soundfile.write(tmp_path / "a.wav", samples[RATE_HZ // 2 :], RATE_HZ)
+    build(publish(tmp_path / "out", tmp_path / "a.zip").path, tmp_path, out=tmp_path / "again", features=False)
+    for found in labels, read_shard(tmp_path / "again/a.h5").alignment:
+        assert (len(found.masked), found.trust > 0.9) == (0, True)
+        assert "drifts" in " ".join(found.repairs)
 
 
 def test_a_single_note_can_be_checked(tmp_path):

@@ -112,3 +112,9 @@ def test_tremolos_are_played(tmp_path):
 def test_faults_are_named(tmp_path, text, cause):
     with pytest.raises(ScoreAudioError, match=f"piece.notes.tsv.*{cause}"):
         played(tmp_path, text)
+
+
+def test_each_staff_is_a_part_so_that_its_octave_can_be_mended(tmp_path):
+    played(tmp_path, TABLE)
+    notes = read_score(tmp_path / "piece.notes.tsv").written_notes
+    assert notes["pitch"][notes["part"] != notes["part"][0]].tolist() == [48]

@@ -37,6 +37,14 @@ def recording_of(*parts, cents=0.0):
     return Recording.from_samples(np.concatenate(sounds), RATE_HZ, "take.wav")
 
 
+def drifting(recording, cents):
+    """Played ever slower or faster, from its own pitch to `cents` away. Also gives where each second has moved."""
+    samples = recording.read(0, recording.sample_count)
+    taken = np.cumsum(2 ** (-np.linspace(0, cents, len(samples)) / 1200))
+    moved = np.interp(np.arange(int(taken[-1])), taken, samples).astype(np.float32)
+    return recording_of(moved), lambda time_s: np.interp(time_s * RATE_HZ, np.arange(len(samples)), taken) / RATE_HZ
+
+
 def silence(seconds):
     return np.zeros(int(seconds * RATE_HZ), np.float32)
 
