@@ -45,7 +45,7 @@ def listen_for(notes: np.ndarray, recording: Recording, tuning_cents: float | No
     """Unless the tuning is given, a drift is followed, and near a quarter tone the notes decide the semitone."""
     if tuning_cents is not None:
         return listen(recording, tuning_cents)
-    listening = with_drift(listen(recording, tuning_under_notes_cents(recording, notes)))
+    listening = with_drift(listen(recording, tuning_under_notes_cents(recording, notes)), notes)
     if (cents := other_semitone_cents(listening)) and best_shift(listening, notes) == np.sign(cents):
         return listen(recording, cents, listening.drift_cents)
     return listening

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from scoreaudio.alignment.coarse import Match
-from scoreaudio.alignment.listening import STEP_FRAMES, Listening, listen
+from scoreaudio.alignment.listening import STEP_FRAMES, Listening, during, listen
 from scoreaudio.alignment.result import AlignSettings
 from scoreaudio.alignment.viterbi import AWAY
 from scoreaudio.audio import Recording
@@ -43,10 +43,11 @@ def other_semitone_cents(listening: Listening) -> float | None:
     return -50.0 * float(np.sign(listening.tuning_cents)) if abs(listening.tuning_cents) > _WRAP_CENTS else None
 
 
-def with_drift(listening: Listening) -> Listening:
-    """Heard again with its drift, if it has one that blurs the pitches. This needs no labels."""
+def with_drift(listening: Listening, notes: np.ndarray) -> Listening:
+    """Heard again with its drift, if that blurs the pitches while there are `notes`. Those may be in any key."""
+    labelled = during(notes, listening.steps)
     other = listen(listening.recording, *drift) if (drift := _drift(listening.recording)) else listening
-    clarity, other_clarity = (np.square(np.minimum(one.sound, 1)).sum() for one in (listening, other))
+    clarity, other_clarity = (np.square(np.minimum(one.sound[labelled], 1)).sum() for one in (listening, other))
     return other if other_clarity > _CLEARER * clarity else listening
 
 

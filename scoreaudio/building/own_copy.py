@@ -37,8 +37,10 @@ def fitted(track: Track, annotations: Annotations, recording: Recording) -> Fitt
     else:
         raise DatasetError(f"{recording.name}: an own copy needs notes, or a score with measures, to be fitted to")
     same_length = abs((track.sample_count or 0) - recording.sample_count) <= 2
-    listening = with_drift(listen(recording, track.tuning_cents if same_length else None))  # speed moves the pitch
+    listening = listen(recording, track.tuning_cents if same_length else None)  # the pitch moves with the speed
     fit = fit_copy(reference.notes, listening, annotated_s)
+    if (listening := with_drift(listening, fit.moved(reference.notes))).drift_cents:
+        fit = fit_copy(reference.notes, listening, annotated_s)
     if fit.semitones and fit.speed == 1:  # more likely a tuning near the quarter tone than another key
         listening = listen_for(fit.moved(reference.notes), recording, None)
         fit = fit_copy(reference.notes, listening, annotated_s)

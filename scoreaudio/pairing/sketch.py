@@ -29,7 +29,7 @@ class Sketch:
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Sketch":
         steps = {name: arrays[name].astype(bool if name == "silent" else np.float32) for name in _STEP_FIELDS}
-        listening = Listening(Recording(""), 0.0, _UNHEARD, noise=0.0, **steps)
+        listening = Listening(Recording(""), 0.0, _UNHEARD, noise=0.0, drift_cents=0.0, **steps)
         return cls(float(arrays["duration_s"]), arrays["lines"], listening)
 
 
