@@ -45,7 +45,7 @@ def paired(scores, audio):
     table = audio.with_name(f"{scores.name}-{audio.name}.csv")
     table.unlink(missing_ok=True)
     seconds = command("pair", scores, audio, "-o", table)
-    return read_pairs(table).tracks if table.read_text().count("\n") > 1 else [], seconds
+    return read_pairs(table) if table.read_text().count("\n") > 1 else [], seconds
 
 
 @cache

@@ -2,15 +2,15 @@
 
 import math
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 from scoreaudio.errors import DatasetError, TableError, check_format_version
 from scoreaudio.shard import Shard
 from scoreaudio.tables import Table, read_table, write_table
-from scoreaudio.track import id_fault
+from scoreaudio.track import column_names, id_fault
 
 FORMAT_VERSION = 1
 MANIFEST_NAME = "manifest.csv"
@@ -38,9 +38,11 @@ class ManifestRow:
     audio: str = ""  # several paths are joined by PATH_SEPARATOR
     message: str = ""  # why the track failed or was skipped
     review: str = ""  # accepted, corrected or rejected, if a person has looked at it
+    columns: Mapping[str, str] = field(default_factory=dict, hash=False)  # the user's own
 
 
-_COLUMNS = [column.name for column in fields(ManifestRow)]
+_COLUMNS = [column.name for column in fields(ManifestRow) if column.name != "columns"]
+MANIFEST_COLUMNS = (*_COLUMNS, "format_version")  # the user's own follow them
 _NUMBERS = {column.name: kind for column in fields(ManifestRow) for kind in (int, float) if column.type == kind | None}
 
 
@@ -76,12 +78,15 @@ def row_of(shard: Shard) -> ManifestRow:
         work=shard.work,
         version=shard.version,
         audio=PATH_SEPARATOR.join(shard.audio),
+        columns=shard.columns,
     )
 
 
 def write_manifest(out: Path, rows: Iterable[ManifestRow]) -> None:
-    cells = ([*(getattr(row, name) for name in _COLUMNS), FORMAT_VERSION] for row in rows)
-    write_table(out / MANIFEST_NAME, [*_COLUMNS, "format_version"], cells)
+    rows = list(rows)
+    own = column_names(row.columns for row in rows)
+    cells = ([*(getattr(row, name) for name in _COLUMNS), FORMAT_VERSION, *map(row.columns.get, own)] for row in rows)
+    write_table(out / MANIFEST_NAME, [*MANIFEST_COLUMNS, *own], cells)
 
 
 def read_manifest(out: Path | str) -> list[ManifestRow]:
@@ -92,9 +97,10 @@ def read_manifest(out: Path | str) -> list[ManifestRow]:
     try:
         table = read_table(path, ["format_version"], encoding="utf-8")
         check_format_version(path, table.integers("format_version").max(initial=0), FORMAT_VERSION)
+        own = {name: table.text(name) for name in table.other_columns(MANIFEST_COLUMNS)}
         rows = [
-            ManifestRow(**dict(zip(_COLUMNS, cells, strict=True)))
-            for cells in zip(*(_column(table, name) for name in _COLUMNS), strict=True)
+            ManifestRow(**dict(zip(_COLUMNS, cells, strict=True)), columns={name: own[name][index] for name in own})
+            for index, cells in enumerate(zip(*(_column(table, name) for name in _COLUMNS), strict=True))
         ]
         seen = set()
         for index, row in enumerate(rows):
@@ -113,4 +119,6 @@ def read_manifest(out: Path | str) -> list[ManifestRow]:
 def _column(table: Table, name: str) -> list[Any]:
     if name not in _NUMBERS:
         return table.text(name)
-    return [None if math.isnan(value) else _NUMBERS[name](value) for value in table.numbers(name, math.nan).tolist()]
+    # Text such as "Op. 10,3" or "1,5" elsewhere in the table must not decide what its decimal mark is.
+    values = replace(table, columns={name: table.text(name)}).numbers(name, math.nan)
+    return [None if math.isnan(value) else _NUMBERS[name](value) for value in values.tolist()]

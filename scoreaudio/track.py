@@ -85,6 +85,7 @@ class Track:
     repairs: tuple[str, ...] = ()  # one sentence for each thing that the recipe mended
     licence: str = ""
     citation: str = ""
+    columns: Mapping[str, str] = field(default_factory=dict)  # the user's own, such as "composer"
     review: str = ""  # the manifest's, where a person has checked these labels before they were published
     skip_reason: str = ""  # if given, the track is listed as skipped and not built
 
@@ -116,6 +117,32 @@ def spelled_alike(works: Sequence[str]) -> list[str]:
     """Each name replaced by the first, in sorted order, of those that name its work."""
     spellings = {work_key(name): name for name in sorted(works, reverse=True)}
     return [spellings[work_key(name)] for name in works]
+
+
+def column_name(text: str) -> str:
+    """The name under which a column of the user's own is stored: its words in lower case, joined by underscores."""
+    letters = unicodedata.normalize("NFC", text.casefold())
+    return "_".join("".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in letters).split())
+
+
+def free_names(names: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
+    """Each name's `column_name`, with `own_` before it where a table would take it for another or for one `taken`."""
+
+    def key(name: str) -> str:
+        return re.sub(r"[\W_]", "", name)
+
+    used, stored = {"", *map(key, taken)}, {}
+    for name in dict.fromkeys(names):
+        stored[name] = column_name(name)
+        while key(stored[name]) in used:
+            stored[name] = f"own_{stored[name]}"
+        used.add(key(stored[name]))
+    return stored
+
+
+def column_names(rows: Iterable[Mapping[str, str]]) -> list[str]:
+    """The names in any of these tracks' `columns`, in the order met."""
+    return list(dict.fromkeys(name for columns in rows for name in columns))
 
 
 def repeat_rule(text: str) -> str | None:

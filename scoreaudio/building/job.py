@@ -103,4 +103,4 @@ def description(track: Track) -> dict[str, Any]:
     """The fields of a `Shard` that can change without any effect on its arrays."""
     names = ("id", "dataset", "work", "version", "split", "targets", "licence", "citation")
     audio = tuple(str(path).encode(errors="replace").decode() for path in track.audio)
-    return {**{name: getattr(track, name) for name in names}, "audio": audio}
+    return {**{name: getattr(track, name) for name in names}, "audio": audio, "columns": dict(track.columns)}

@@ -15,7 +15,7 @@ from scoreaudio.errors import DatasetError
 from scoreaudio.files import STATE_FOLDER, sha256_of, written_whole
 from scoreaudio.manifest import ManifestRow
 
-_LEDGER_VERSION = 1
+_LEDGER_VERSION = 2
 _CLOCK_STEP_NS = 2 * 10**9  # a file as young as this could change again without getting another time stamp
 
 

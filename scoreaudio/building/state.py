@@ -178,7 +178,7 @@ class BuildState:
 
     def _note(self, track: Track, status: str, message: str) -> None:
         self._rows[track.id] = ManifestRow(
-            **{name: getattr(track, name) for name in ("id", "split", "dataset", "work", "version")},
+            **{name: getattr(track, name) for name in ("id", "split", "dataset", "work", "version", "columns")},
             status=status,
             audio=PATH_SEPARATOR.join(description(track)["audio"]),
             message=" ".join(message.splitlines()),

@@ -5,7 +5,6 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -34,19 +33,13 @@ _SPLIT_NAMES = {
 }
 
 
-@dataclass(frozen=True)
-class Pairs:
-    tracks: list[Track]
-    unused_columns: list[str]
-
-
-def read_pairs(path: Path, labels: str | None = None) -> Pairs:
+def read_pairs(path: Path, labels: str | None = None) -> list[Track]:
     """The table's tracks. With `labels="aligned"`, a row's `notes` give way to its score, or else are refined."""
     table = read_table(path, [("audio", *OTHER_NAMES["audio"])])
     names = {
         name: table.find(name, *OTHER_NAMES.get(name, ())) for name in ("audio", *ANNOTATION_ROLES, *_TEXTS, *_NUMBERS)
     }
-    unused = _unused_columns(table, names)
+    own = {name: table.text(name) for name in _own_columns(table, names)}
     if not (names["score"] or names["notes"]):
         raise TableError(f"{path}: no column named 'score' or 'notes'; the header has: {', '.join(table.columns)}")
     if not len(table):
@@ -56,26 +49,26 @@ def read_pairs(path: Path, labels: str | None = None) -> Pairs:
     tracks = []
     for index, row in enumerate(_rows(table, names)):
         try:
-            tracks.append(_track(row, folder, labels))
+            tracks.append(_track(row, {name: own[name][index] for name in own}, folder, labels))
         except (ValueError, AlignmentError) as error:
             raise table.error(index, str(error)) from None
     if found := first_id_fault([track.id for track in tracks]):
         index, fault = found
         hint = "" if table.text("id")[index] else "; it is the audio file's name, so give the row an `id`"
         raise table.error(index, fault + hint)
-    return Pairs(tracks, unused)
+    return tracks
 
 
-def _unused_columns(table: Table, names: dict[str, str | None]) -> list[str]:
+def _own_columns(table: Table, names: dict[str, str | None]) -> list[str]:
     """Columns of the user's own. One that looks like a misspelt option would change the labels without a word."""
     used = {re.sub(r"[\W_]", "", found) for found in names.values() if found}
     absent = [name for name, found in names.items() if not found]
-    unused = [column for column in table.columns if re.sub(r"[\W_]", "", column) not in used]
-    for column in unused:
+    own = [column for column in table.columns if re.sub(r"[\W_]", "", column) not in used]
+    for column in own:
         # A column `key` or `note` more likely holds "C minor" or a remark than a file.
         if column not in ("key", "note") and (meant := get_close_matches(column, absent, n=1, cutoff=0.8)):
             raise TableError(f"{table.path}: unknown column {column!r}; name it {meant[0]!r}, or something unlike that")
-    return unused
+    return own
 
 
 def _rows(table: Table, names: dict[str, str | None]) -> Iterator[dict]:
@@ -86,7 +79,7 @@ def _rows(table: Table, names: dict[str, str | None]) -> Iterator[dict]:
     return (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
 
 
-def _track(row: dict, folder: Path, labels: str | None) -> Track:
+def _track(row: dict, own_cells: dict[str, str], folder: Path, labels: str | None) -> Track:
     audio, movements = paths_in(row["audio"], folder), paths_in(row["score"], folder)
     score = movements if len(movements) > 1 else next(iter(movements), None)
     files = {name: _path(row[name], folder) if row[name] else None for name in ("notes", "measures", "chords", "keys")}
@@ -126,6 +119,7 @@ def _track(row: dict, folder: Path, labels: str | None) -> Track:
         keys=files["keys"],
         transposition=settings.transposition,
         repeats=settings.repeats,
+        columns=own_cells,
     )
 
 

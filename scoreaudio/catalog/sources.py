@@ -7,18 +7,31 @@ from pathlib import Path
 from typing import Any
 
 from scoreaudio.catalog.release_tracks import RecipeOptions, dataset_tracks
+from scoreaudio.catalog.zips.layout import TRACK_COLUMNS
 from scoreaudio.errors import DatasetError, ScoreAudioError
+from scoreaudio.manifest import MANIFEST_COLUMNS
 from scoreaudio.score import read_score
-from scoreaudio.track import ANNOTATION_ROLES, SPLITS, Reader, Track, files_of, first_id_fault
+from scoreaudio.track import (
+    ANNOTATION_ROLES,
+    SPLITS,
+    Reader,
+    Track,
+    column_name,
+    column_names,
+    files_of,
+    first_id_fault,
+    free_names,
+)
 
 Source = str | os.PathLike[str] | Iterable[Track]
+
+_TAKEN_NAMES = (*MANIFEST_COLUMNS, *(name for name, _, _ in TRACK_COLUMNS))
 
 
 def tracks_of(source: Source, folder: Path | None, options: RecipeOptions) -> tuple[list[Track], list[str]]:
     """The tracks, and warnings about their source."""
     if options.labels not in (None, "published", "aligned"):
         raise ScoreAudioError(f"labels must be published or aligned, not {options.labels!r}")
-    warnings = []
     if not isinstance(source, str | os.PathLike):
         _refuse(options, "a list of tracks", "labels", "split", "pedal", "own_copies")
         tracks = list(source)
@@ -35,13 +48,23 @@ def tracks_of(source: Source, folder: Path | None, options: RecipeOptions) -> tu
         from scoreaudio.catalog.pairs import read_pairs
 
         _refuse(options, "a table of pairs", "split", "pedal", "own_copies")
-        pairs = read_pairs(path, options.labels)
-        tracks = pairs.tracks
-        warnings = [f"{path}: columns not used: {', '.join(pairs.unused_columns)}"] * bool(pairs.unused_columns)
+        tracks = read_pairs(path, options.labels)
     else:
         raise DatasetError(f"{source}: give a table of pairs, or a dataset's name and then its folder")
     _check(tracks)
-    return list(map(_portable, tracks)), warnings
+    names = free_names(column_names(track.columns for track in tracks), _TAKEN_NAMES)
+    warnings = [
+        f"the column {given!r} is kept as {stored!r}, since that name is taken"
+        for given, stored in names.items()
+        if stored != column_name(given)
+    ]
+    return [_portable(_with_columns(track, names)) for track in tracks], warnings
+
+
+def _with_columns(track: Track, names: dict[str, str]) -> Track:
+    """With each of the dataset's own columns, as the manifest will give it back."""
+    cells = {stored: track.columns.get(given) for given, stored in names.items()}
+    return replace(track, columns={name: "" if cell is None else str(cell).strip() for name, cell in cells.items()})
 
 
 def _portable(track: Track) -> Track:

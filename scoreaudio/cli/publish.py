@@ -22,6 +22,8 @@ def publish(folder: Path, out: Path, **options: Any) -> None:
 
     written = publishing.publish(folder, out, **options)
     click.echo(f"Wrote {written.path} ({written.path.stat().st_size / 1e6:.1f} MB). Tracks: {written.tracks}")
+    if written.columns:
+        click.echo(f"It includes your own columns: {', '.join(written.columns)}")
     if written.failed:
         click.echo(f"Left out, since their build failed: {written.failed}")
     if written.without_licence:

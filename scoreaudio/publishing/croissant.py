@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Sequence
 
-from scoreaudio.catalog.zips.layout import JAMS, TRACK_COLUMNS, TRACK_TABLE, Kind
+from scoreaudio.catalog.zips.layout import JAMS, TRACK_TABLE, Kind
 from scoreaudio.publishing.credit import Credit, licence_url
 
 _TERMS = """citeAs column containedIn equivalentProperty extract field fileProperty fileObject fileSet format
@@ -26,9 +26,15 @@ _CONTEXT = {
 
 
 def croissant_text(
-    credit: Credit, summary: str, licences: Iterable[str], citations: Sequence[str], kinds: Sequence[Kind], table: str
+    credit: Credit,
+    summary: str,
+    licences: Iterable[str],
+    citations: Sequence[str],
+    kinds: Sequence[Kind],
+    columns: Sequence[tuple[str, str, str]],
+    table: str,
 ) -> str:
-    """`kinds` are the folders that the zip has, and `table` is the text of its track table."""
+    """`kinds` are the folders that the zip has, and `columns` and `table` are those of its track table and its text."""
     track_file = {
         "@type": "cr:FileObject",
         "@id": TRACK_TABLE,
@@ -57,7 +63,7 @@ def croissant_text(
             "dataType": data_type,
             "source": {"fileObject": {"@id": TRACK_TABLE}, "extract": {"column": column}},
         }
-        for column, data_type, meaning in TRACK_COLUMNS
+        for column, data_type, meaning in columns
     ]
     metadata = {
         "@context": _CONTEXT,

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from scoreaudio.catalog.zips.layout import CHECKSUMS, INDEX, TRACK_COLUMNS, TRACK_TABLE, Entry, Kind
+from scoreaudio.catalog.zips.layout import CHECKSUMS, INDEX, TRACK_TABLE, Entry, Kind, track_columns
 from scoreaudio.publishing.credit import Credit
 from scoreaudio.publishing.croissant import croissant_text
 from scoreaudio.tables import table_text
@@ -14,7 +14,8 @@ NO_LICENCE = "No licence is stated"
 
 def documents(credit: Credit, entries: Sequence[Entry], kinds: Sequence[Kind]) -> dict[str, str]:
     """The text of each file, by its name. `kinds` are the folders that the zip has."""
-    track_table = _track_table(entries)
+    columns = track_columns(entries)
+    track_table = _track_table(entries, [name for name, _, _ in columns])
     citations = sorted({entry.citation for entry in entries} - {""})
     licences = [entry.licence or NO_LICENCE for entry in entries]
     return {
@@ -22,16 +23,16 @@ def documents(credit: Credit, entries: Sequence[Entry], kinds: Sequence[Kind]) -
         "README.md": _readme(credit, entries, kinds),
         "LICENSE.txt": _licences(entries),
         "CITATIONS.txt": "\n\n".join(citations or ["The sources ask for no citation."]) + "\n",
-        "croissant.json": croissant_text(credit, _summary(entries), licences, citations, kinds, track_table),
+        "croissant.json": croissant_text(credit, _summary(entries), licences, citations, kinds, columns, track_table),
     }
 
 
-def _track_table(entries: Sequence[Entry]) -> str:
+def _track_table(entries: Sequence[Entry], names: Sequence[str]) -> str:
     def row(entry: Entry) -> list[object]:
         cells = vars(entry) | {"seconds": entry.sample_count / RATE_HZ, "targets": " ".join(entry.targets)}
-        return [round(cell, 4) if isinstance(cell := cells[name], float) else cell for name, _, _ in TRACK_COLUMNS]
+        return [round(cell, 4) if isinstance(cell, float) else cell for cell in map((cells | entry.columns).get, names)]
 
-    return table_text([name for name, _, _ in TRACK_COLUMNS], map(row, entries))
+    return table_text(names, map(row, entries))
 
 
 def _summary(entries: Sequence[Entry]) -> str:
@@ -74,7 +75,7 @@ def _readme(credit: Credit, entries: Sequence[Entry], kinds: Sequence[Kind]) -> 
         "",
         f"| Column of {TRACK_TABLE} | Meaning |",
         "|---|---|",
-        *(f"| {column} | {meaning} |" for column, _, meaning in TRACK_COLUMNS),
+        *(f"| {column} | {meaning} |" for column, _, meaning in track_columns(entries)),
     ]
     return "\n".join(lines) + "\n"
 

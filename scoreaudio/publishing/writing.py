@@ -24,6 +24,7 @@ from scoreaudio.shard.checks import check_shard
 from scoreaudio.tables import table_text
 from scoreaudio.tables.notes import notes_csv
 from scoreaudio.timebase import LOWEST_PITCH, PITCH_COUNT
+from scoreaudio.track import column_names
 
 _FOLDERS = re.compile(r"(?<![\w.:/])(?:[A-Za-z]:|~|\.\.?)?[/\\](?:[^/\\:]+[/\\])+")  # of a path within a sentence
 
@@ -35,6 +36,7 @@ class Publication:
     failed: int  # tracks that are left out because their build failed
     without_licence: int
     credit: Credit
+    columns: tuple[str, ...]  # the user's own, which are now public
 
 
 def publish(
@@ -90,7 +92,8 @@ def publish(
             add(member, text)
         add(layout.CHECKSUMS, "".join(checksums))
     failed = sum(row.status == "failed" for row in rows)
-    return Publication(out, len(entries), failed, sum(not entry.licence for entry in entries), credit)
+    columns = tuple(column_names(entry.columns for entry in entries))
+    return Publication(out, len(entries), failed, sum(not entry.licence for entry in entries), credit, columns)
 
 
 def _zip_entry(member: str) -> zipfile.ZipInfo:
@@ -123,6 +126,7 @@ def _entry(shard: Shard, review: str, licence: str, citation: str) -> Entry:
         audio_end_s=shard.audio_end_s,
         licence=shard.licence or licence,
         citation="\n\n".join(filter(None, [shard.citation, citation])),
+        columns=dict(shard.columns),
     )
 
 

@@ -12,6 +12,7 @@ from scoreaudio.reader import transforms
 from scoreaudio.reader.corpus import Corpus, Folders
 from scoreaudio.reader.order import Examples, Permutation
 from scoreaudio.reader.ranks import Share
+from scoreaudio.reader.selection import Where
 from scoreaudio.reader.tracks import StoredTrack
 from scoreaudio.reader.transforms import Augmentation
 from scoreaudio.shard import FRAME_ROWS
@@ -30,6 +31,7 @@ class _Reader:
     source: Corpus | Folders
     _: KW_ONLY
     split: str = "train"
+    where: Where | None = None  # such as {"composer": "Bach"}
     target: str = "pitch_class"
     context: int = 75  # frames around a labelled one, itself included
     batch_size: int = 25
@@ -49,7 +51,7 @@ class _Reader:
         self._shuffle = self.split == "train" if self.shuffle is None else self.shuffle
 
         corpus = Corpus.open(self.source)
-        self.tracks: list[StoredTrack] = corpus.select(self.split, self.target)
+        self.tracks: list[StoredTrack] = corpus.select(self.split, self.target, self.where)
         members: dict[object, list[int]] = {}
         for i, track in enumerate(self.tracks):
             members.setdefault(track.path.parent if self.mix else None, []).append(i)
@@ -66,6 +68,9 @@ class _Reader:
         self._share.notice_sampler()  # Accelerate calls this before its workers get their copies
         self._epoch = epoch
         self._orders = [Permutation(len(part), (self.seed, epoch, i)) for i, part in enumerate(self._parts)]
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"where": None}  # it has done its work, and a lambda in it cannot be sent to a worker
 
     def __len__(self) -> int:
         self._share.notice_sampler()

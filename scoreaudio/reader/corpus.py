@@ -8,6 +8,7 @@ from pathlib import Path
 from scoreaudio.errors import DatasetError, listed
 from scoreaudio.manifest import MANIFEST_NAME, read_manifest, shard_path
 from scoreaudio.reader.origins import Origin, copies_among, works_among
+from scoreaudio.reader.selection import Where, matching
 from scoreaudio.reader.tracks import StoredTrack, check_target
 from scoreaudio.track import SPLITS
 
@@ -37,8 +38,11 @@ class Corpus:
     def name(self) -> str:
         return ", ".join(map(str, self.folders))
 
-    def select(self, split: str, target: str = "pitch_class") -> list[StoredTrack]:
-        """The tracks of a split (or of "all") that can give `target`. Those left out are named in the log."""
+    def select(self, split: str, target: str = "pitch_class", where: Where | None = None) -> list[StoredTrack]:
+        """The tracks of a split (or of "all") that match `where` and can give `target`. The log names the unfit.
+
+        Recordings are held out by all tracks, whether those match or not.
+        """
         if split not in (*SPLITS, "all"):
             raise DatasetError(f"unknown split {split!r}; choose {', '.join(SPLITS)} or all")
         check_target(target)
@@ -46,6 +50,8 @@ class Corpus:
         if not tracks:
             present = listed_once(track.split for track in self.tracks) or "none"
             raise DatasetError(f"{self.name}: no track is in the split {split!r} (splits with tracks: {present})")
+        if where:
+            tracks = matching(tracks, where, self.tracks, f"{self.name}, split {split!r}")
         guarded = [track for track in self.tracks if track.split in _HELD_OUT_FROM.get(split, ())]
         guarded += self.held_out if split in _HELD_OUT_FROM else ()
         copies = copies_among([track.origin for track in tracks], [track.origin for track in guarded])

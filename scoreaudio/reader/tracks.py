@@ -15,7 +15,7 @@ import numpy as np
 
 from scoreaudio.errors import DatasetError
 from scoreaudio.reader.origins import Origin
-from scoreaudio.shard import FRAME_ROWS, open_shard
+from scoreaudio.shard import FRAME_ROWS, open_shard, own_columns
 from scoreaudio.track import TARGETS
 
 # Copying from a map is up to three times as fast as reading, but each map holds a file open.
@@ -34,6 +34,7 @@ class StoredTrack:
     frames: int
     hop_samples: int
     origin: Origin
+    columns: Mapping[str, str]  # the user's own, and `id`, `dataset`, `work` and `version`
     offsets: Mapping[str, int]  # of each array's first byte; empty if the shard has no features
     stamp: tuple[int, int]
 
@@ -58,6 +59,7 @@ class StoredTrack:
                 frames=frames,
                 hop_samples=int(attributes["hop_samples"]),
                 origin=Origin.of_shard(file),
+                columns={name: attributes[name] for name in ("id", "dataset", "work", "version")} | own_columns(file),
                 offsets=offsets,
                 stamp=_stamp(path.stat()),
             )

@@ -9,7 +9,7 @@ import numpy as np
 from scoreaudio.labels import PITCH_CLASS_NAMES
 from scoreaudio.manifest import ManifestRow
 from scoreaudio.review.track_page import TrackCounts
-from scoreaudio.track import SPLITS, work_key
+from scoreaudio.track import SPLITS, column_names, work_key
 
 
 def index_values(
@@ -22,6 +22,7 @@ def index_values(
     return {
         "name": out.resolve().name,
         "built": built,
+        "own_columns": column_names(row.columns for row in built),
         "failed": [(row.id, row.message) for row in rows if row.status == "failed"] + list(faults.items()),
         "skipped": [(row.id, row.message) for row in rows if row.status == "skipped"],
         "total": _totals(built, counts),

@@ -62,6 +62,7 @@ class Shard:
     checksums: Mapping[str, list[str]] = field(default_factory=dict)  # SHA-256 of the files of "audio", "score", ...
     licence: str = ""
     citation: str = ""
+    columns: Mapping[str, str] = field(default_factory=dict)  # the user's own
     build_key: str = ""  # digest of all that the arrays depend on
     has_features: bool = False  # whether there is `hcqt`; ignored when writing
 
@@ -111,8 +112,13 @@ def read_shard(path: Path | str, *, itinerary: bool = False) -> Shard:
             fingerprint=file["fingerprint"][:],
             settings=json.loads(attributes["settings"]),
             checksums=json.loads(attributes["checksums"]),
+            columns=own_columns(file),
             has_features="hcqt" in file,
         )
+
+
+def own_columns(file: h5py.File) -> dict[str, str]:
+    return json.loads(file.attrs.get("columns", "{}"))
 
 
 def read_uncorrected(path: Path, shard: Shard) -> Alignment:
@@ -191,6 +197,7 @@ def _write_attributes(file: h5py.File, shard: Shard) -> None:
         audio_end_s=math.nan if shard.audio_end_s is None else float(shard.audio_end_s),
         settings=json.dumps(shard.settings, sort_keys=True),
         checksums=json.dumps(shard.checksums, sort_keys=True),
+        columns=json.dumps(dict(shard.columns)),
     )
 
 

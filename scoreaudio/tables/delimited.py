@@ -121,14 +121,14 @@ def read_table(
 
     The header is the first row that has all `required` columns. If `headerless` is given, a file may have none and
     start with a number: `headerless(column_count)` then names its columns. `data` stands in for the file's content,
-    and a known `encoding` saves detecting it.
+    and an `encoding` is given for a table that scoreaudio wrote.
     """
     path = Path(path)
     text = _decode(path, read_bytes(path) if data is None else data, encoding)
     wanted = [[column] if isinstance(column, str) else list(column) for column in required]
     try:
         separator, names, header_line = _layout(path, text, wanted, headerless)
-        return _table(path, text, separator, names, header_line)
+        return _table(path, text, separator, names, header_line, by_hand=encoding is None)
     except csv.Error as error:
         raise TableError(f"{path}: is not a table of text ({error})") from error
 
@@ -308,7 +308,7 @@ def _headerless_layout(heads: dict[str, list[tuple[int, list[str]]]]) -> tuple[s
     return layout
 
 
-def _table(path: Path, text: str, separator: str, names: list[str], header_line: int) -> Table:
+def _table(path: Path, text: str, separator: str, names: list[str], header_line: int, by_hand: bool) -> Table:
     width = len(names)
     lines: list[int] = []
     flat: list[str] = []  # one list, since one for each row would keep the garbage collector busy
@@ -330,7 +330,7 @@ def _table(path: Path, text: str, separator: str, names: list[str], header_line:
         del lines[-1], flat[-width:]
     columns: dict[str, Sequence[str]] = {name: flat[index::width] for index, name in enumerate(names) if name}
     table = Table(path, columns, lines, separator, names, header_line)
-    if "\n" in "".join(flat):
+    if by_hand and "\n" in "".join(flat):
         for index, cell in enumerate(flat):
             if any(rest.count(separator) >= max(width - 1, 1) for rest in cell.split("\n")[1:]):
                 raise table.error(index // width, "a quote is not closed, so it swallows the rows below")

@@ -13,7 +13,7 @@ CLEAN = (
 
 def tracks_in(tmp_path, content, labels=None):
     (tmp_path / "pairs.csv").write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_pairs(tmp_path / "pairs.csv", labels).tracks
+    return read_pairs(tmp_path / "pairs.csv", labels)
 
 
 def test_the_columns_become_a_track(tmp_path):

@@ -241,7 +241,8 @@ def test_looking_for_a_sampler_keeps_no_caller_alive(out):
 def test_the_examples_in_the_manual_run(tmp_path, monkeypatch):
     pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
-    three_splits(tmp_path / "out"), three_splits(tmp_path / "other")
+    three_splits(tmp_path / "out", columns={"composer": "Bach", "year": "1955", "performer": "Tureck"})
+    three_splits(tmp_path / "other")
     names = {}
     for block in python_blocks("reader"):
         exec(block, names)

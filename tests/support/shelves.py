@@ -34,7 +34,7 @@ class Shelves:
         return scoreaudio.pair(self.scores, self.audio, self.table, jobs=jobs)
 
     def tracks(self):
-        return read_pairs(self.table).tracks
+        return read_pairs(self.table)
 
     def pairs(self):
         return [(track.score.name, track.audio[0].name) for track in self.tracks()]

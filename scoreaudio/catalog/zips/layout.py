@@ -1,12 +1,14 @@
 """Where things lie in a published zip, and the tables that are both written and read back."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from scoreaudio.records import fit_text
 from scoreaudio.tables import read_table, table_text
+from scoreaudio.track import column_names
 
 FORMAT_VERSION = 1
 INDEX = "scoreaudio.json"
@@ -78,6 +80,13 @@ class Entry:
     licence: str
     citation: str
     review: str = ""
+    columns: dict[str, str] = field(default_factory=dict)  # the publisher's own
+
+
+def track_columns(entries: Iterable[Entry]) -> list[tuple[str, str, str]]:
+    """`TRACK_COLUMNS`, and then the publisher's own."""
+    own = column_names(entry.columns for entry in entries)
+    return [*TRACK_COLUMNS, *((name, "sc:Text", "Given by the dataset's author") for name in own)]
 
 
 def rows_csv(rows: np.ndarray, kind: Kind) -> str:

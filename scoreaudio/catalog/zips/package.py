@@ -6,7 +6,7 @@ import os
 import types
 import typing
 import zipfile
-from dataclasses import MISSING, fields
+from dataclasses import fields
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -86,7 +86,7 @@ class Package:
 
 
 def _checked_entry(values: dict[str, Any]) -> Entry:
-    values = {field.name: field.default for field in fields(Entry) if field.default is not MISSING} | values
+    values = {"review": "", "columns": {}} | values  # which a zip need not have
     for field in fields(Entry):
         if not _has_type(values[field.name], field.type):
             raise ValueError(f"{field.name} cannot be {values[field.name]!r:.60}")
@@ -105,6 +105,8 @@ def _checked_entry(values: dict[str, Any]) -> Entry:
 def _has_type(value: object, kind: Any) -> bool:
     if typing.get_origin(kind) is list:
         return isinstance(value, list) and all(isinstance(item, str) for item in value)
+    if typing.get_origin(kind) is dict:
+        return isinstance(value, dict) and all(isinstance(item, str) for item in value.values())
     if isinstance(kind, types.UnionType):
         return any(_has_type(value, option) for option in typing.get_args(kind))
     return isinstance(value, (int, float) if kind is float else kind)

@@ -53,6 +53,7 @@ def zip_tracks(
             licence=entry.licence,
             citation=entry.citation,
             review=entry.review,
+            columns=entry.columns,
         )
         for id, entry in package.entries.items()
     ]
