@@ -62,7 +62,7 @@ class BuildFolder:
     def __init__(self, out: Path) -> None:
         self.out = out
         self.staging = out.absolute() / STATE_FOLDER / "staging"
-        self.ledger = Ledger(out)
+        self.ledger = Ledger.of_dataset(out)
         self.earlier_rows = _earlier_rows(out)
 
     def earlier_ids(self) -> set[str]:

@@ -34,8 +34,8 @@ def shard_stamp(path: Path) -> list[int]:
 
 
 class Ledger:
-    def __init__(self, out: Path) -> None:
-        self._path = path = out / STATE_FOLDER / "ledger.json"
+    def __init__(self, path: Path) -> None:
+        self._path = path
         self._files: dict[str, list[Any]] = {}  # stamp and SHA-256, by path
         self.shards: dict[str, ShardRecord] = {}  # by id
         self.copies: list[tuple[str, str]] = []  # ids whose recordings are the same by their fingerprints
@@ -50,6 +50,10 @@ class Ledger:
                     row["id"]: ShardRecord(stamp, key, description, ManifestRow(**row))
                     for stamp, key, description, row in stored["shards"]
                 }
+
+    @classmethod
+    def of_dataset(cls, out: Path) -> "Ledger":
+        return cls(out / STATE_FOLDER / "ledger.json")
 
     def save(self) -> None:
         shards = [[record.stamp, record.key, record.description, vars(record.row)] for record in self.shards.values()]

@@ -48,7 +48,7 @@ class LiveDataset:
         self.out, self._lock = out, Lock()
         self._rows = _while_unchanged(lambda _: {row.id: row for row in read_manifest(out)}, 1)
         self.rows()
-        self._finder = AudioFinder(out, audio, Ledger(out).sha256_of)
+        self._finder = AudioFinder(out, audio, Ledger.of_dataset(out).sha256_of)
         self._track = _while_unchanged(self._open, _OPEN_TRACKS)
         self._counts = _while_unchanged(lambda path: counts_of(path, read_shard(path)))
         self._doubts = _while_unchanged(lambda path: doubts_of(path.stem, read_uncorrected(path, read_shard(path))))
