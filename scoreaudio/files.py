@@ -6,6 +6,7 @@ import hashlib
 import os
 import stat
 import tempfile
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ from pathlib import Path
 
 PARTIAL_SUFFIX = ".scoreaudio-partial"
 STATE_FOLDER = ".scoreaudio"  # in a built dataset, for locks and caches
+_CLOCK_STEP_NS = 2 * 10**9  # a file as young as this could change again without getting another time stamp
 
 
 @contextmanager
@@ -50,6 +52,15 @@ def private_temporary_folder(name: str) -> str:
         if os.name == "nt" or (status.st_uid == user and status.st_mode & ~stat.S_ISGID == stat.S_IFDIR | 0o700):
             return str(folder)
     return tempfile.mkdtemp(prefix=f"scoreaudio-{name}-")
+
+
+def stamp_of(status: os.stat_result) -> list[int]:
+    """Size and change time first. Unlike the modification time, the change time cannot be set back."""
+    return [status.st_size, status.st_ctime_ns, status.st_mtime_ns, status.st_ino]
+
+
+def is_settled(stamp: list[int]) -> bool:
+    return stamp[1] < time.time_ns() - _CLOCK_STEP_NS
 
 
 def sha256_of(path: Path) -> str:

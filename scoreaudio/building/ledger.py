@@ -2,7 +2,6 @@
 
 import json
 import stat
-import time
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -12,11 +11,10 @@ from typing import Any
 
 from scoreaudio.building.summary import progress_bar
 from scoreaudio.errors import DatasetError
-from scoreaudio.files import STATE_FOLDER, sha256_of, written_whole
+from scoreaudio.files import STATE_FOLDER, is_settled, sha256_of, stamp_of, written_whole
 from scoreaudio.manifest import ManifestRow
 
 _LEDGER_VERSION = 2
-_CLOCK_STEP_NS = 2 * 10**9  # a file as young as this could change again without getting another time stamp
 
 
 @dataclass(frozen=True)
@@ -112,12 +110,7 @@ class Ledger:
 
 
 def input_stamp(path: Path) -> list[int]:
-    """Size and change time first. Unlike the modification time, the change time cannot be set back."""
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise DatasetError(f"{path}: is {'a folder, ' if stat.S_ISDIR(status.st_mode) else ''}not a file")
-    return [status.st_size, status.st_ctime_ns, status.st_mtime_ns, status.st_ino]
-
-
-def is_settled(stamp: list[int]) -> bool:
-    return stamp[1] < time.time_ns() - _CLOCK_STEP_NS
+    return stamp_of(status)

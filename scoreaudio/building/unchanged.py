@@ -6,9 +6,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from scoreaudio.building.job import Job
-from scoreaudio.building.ledger import input_stamp, is_settled
+from scoreaudio.building.ledger import input_stamp
 from scoreaudio.errors import DatasetError
-from scoreaudio.files import sha256_of
+from scoreaudio.files import is_settled, sha256_of
 from scoreaudio.track import input_files
 
 

@@ -38,10 +38,13 @@ class Corpus:
     def name(self) -> str:
         return ", ".join(map(str, self.folders))
 
-    def select(self, split: str, target: str = "pitch_class", where: Where | None = None) -> list[StoredTrack]:
+    def select(
+        self, split: str, target: str = "pitch_class", where: Where | None = None, *, audio: bool = False
+    ) -> list[StoredTrack]:
         """The tracks of a split (or of "all") that match `where` and can give `target`. The log names the unfit.
 
-        Recordings are held out by all tracks, whether those match or not.
+        Recordings are held out by all tracks, whether those match or not. With `audio`, a track needs that in place
+        of features.
         """
         if split not in (*SPLITS, "all"):
             raise DatasetError(f"unknown split {split!r}; choose {', '.join(SPLITS)} or all")
@@ -56,7 +59,8 @@ class Corpus:
         guarded += self.held_out if split in _HELD_OUT_FROM else ()
         copies = copies_among([track.origin for track in tracks], [track.origin for track in guarded])
         unusable = {
-            "built with --no-features": [track for track in tracks if not track.offsets],
+            "built with --no-features": [track for track in tracks if not (audio or track.offsets)],
+            "built without audio": [track for track in tracks if audio and not track.origin.audio_key],
             f"not fit for the target {target}": [track for track in tracks if target not in track.targets],
             "the same recording as a held-out track": [tracks[i] for i in copies],
         }
@@ -67,7 +71,7 @@ class Corpus:
         for reason in reasons:
             _log.warning("Left out of the split %r, %s", split, reason)
         tracks = [track for track in tracks if track not in left_out]
-        if len(hops := {track.hop_samples for track in tracks}) > 1:
+        if not audio and len(hops := {track.hop_samples for track in tracks}) > 1:
             raise DatasetError(
                 f"{self.name}: tracks with different hops ({listed_once(map(str, hops))}) cannot be mixed"
             )

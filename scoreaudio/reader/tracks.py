@@ -15,6 +15,7 @@ import numpy as np
 
 from scoreaudio.errors import DatasetError
 from scoreaudio.reader.origins import Origin
+from scoreaudio.records import NOTE
 from scoreaudio.shard import FRAME_ROWS, open_shard, own_columns
 from scoreaudio.track import TARGETS
 
@@ -37,6 +38,7 @@ class StoredTrack:
     columns: Mapping[str, str]  # the user's own, and `id`, `dataset`, `work` and `version`
     offsets: Mapping[str, int]  # of each array's first byte; empty if the shard has no features
     stamp: tuple[int, int]
+    notes_offset: int
 
     @classmethod
     def open(cls, path: Path | str) -> "StoredTrack":
@@ -50,6 +52,9 @@ class StoredTrack:
                 dtype, shape = FRAME_ROWS[name].base, (frames, *FRAME_ROWS[name].shape)
                 if offsets[name] is None or (array.dtype, array.shape) != (dtype, shape):
                     raise ValueError(f"`{name}` is not an uncompressed {dtype} array of shape {shape}")
+            notes = file["notes"]
+            if notes.dtype != NOTE or (len(notes) and notes.id.get_offset() is None):
+                raise ValueError("`notes` is not an uncompressed array of notes")
             return cls(
                 path=path,
                 id=attributes["id"],
@@ -62,6 +67,7 @@ class StoredTrack:
                 columns={name: attributes[name] for name in ("id", "dataset", "work", "version")} | own_columns(file),
                 offsets=offsets,
                 stamp=_stamp(path.stat()),
+                notes_offset=notes.id.get_offset() or 0,
             )
 
     def read(self, name: str, start: int = 0, stop: int | None = None) -> np.ndarray:
@@ -83,8 +89,14 @@ class StoredTrack:
         for request in requests:
             self._fill(arrays, *request)
 
-    def _open(self) -> io.FileIO:
-        if not self.offsets:
+    def read_notes(self, first: int, stop: int) -> np.ndarray:
+        """These rows of `notes`."""
+        with self._open(for_features=False) as file:
+            file.seek(self.notes_offset + first * NOTE.itemsize)
+            return np.frombuffer(file.read(max(stop - first, 0) * NOTE.itemsize), NOTE)
+
+    def _open(self, for_features: bool = True) -> io.FileIO:
+        if for_features and not self.offsets:
             raise DatasetError(f"{self.path}: has no HCQT; build it again without --no-features")
         file = io.FileIO(self.path)
         if _stamp(os.fstat(file.fileno())) != self.stamp:

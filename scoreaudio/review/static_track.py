@@ -89,7 +89,7 @@ def _stamp(path: Path) -> list[Any]:
 
 
 def _audio_stamps(audio: list[str], finder: AudioFinder) -> list[Any]:
-    return [_stamp(path) for built_from in audio for path in finder.candidates(built_from)]
+    return [_stamp(path) for built_from in audio for path in finder.possible(built_from)]
 
 
 def _tile(

@@ -6,13 +6,14 @@ from contextlib import contextmanager
 import pytest
 from small_corpus import arrays, make_pair, ready_row, write_pairs
 
+from scoreaudio import files
 from scoreaudio.building import build, ledger, track_annotations, unchanged
 
 
 @pytest.fixture(params=["new files", "old files"])
 def pairs(request, tmp_path, monkeypatch):
     if request.param == "old files":
-        monkeypatch.setattr(ledger, "_CLOCK_STEP_NS", 0)
+        monkeypatch.setattr(files, "_CLOCK_STEP_NS", 0)
     make_pair(tmp_path, "a", 0), make_pair(tmp_path, "b", 1)
     return write_pairs(tmp_path / "pairs.csv", [ready_row(name, split="train") for name in "ab"])
 
@@ -76,7 +77,7 @@ def test_an_edit_that_a_coarse_clock_does_not_show(tmp_path, monkeypatch):
     make_pair(tmp_path, "a", 0)
     pairs, read = write_pairs(tmp_path / "pairs.csv", [ready_row("a")]), track_annotations.read_notes_and_masks
     stamp = ledger.input_stamp(tmp_path / "a.csv")
-    monkeypatch.setattr(ledger, "_CLOCK_STEP_NS", 3600 * 10**9)
+    monkeypatch.setattr(files, "_CLOCK_STEP_NS", 3600 * 10**9)
     monkeypatch.setattr(unchanged, "input_stamp", lambda path: stamp)
     monkeypatch.setattr(track_annotations, "read_notes_and_masks", lambda path: edit(path) and read(path))
     assert "a.csv: changed during the build" in build(pairs, out=tmp_path / "out").rows[0].message
@@ -89,6 +90,6 @@ def test_a_file_that_is_only_touched_after_planning_is_built(pairs):
 
 def test_files_at_rest_are_hashed_only_for_the_plan(tmp_path, monkeypatch):
     make_pair(tmp_path, "a", 0)
-    monkeypatch.setattr(ledger, "_CLOCK_STEP_NS", 0)
+    monkeypatch.setattr(files, "_CLOCK_STEP_NS", 0)
     monkeypatch.setattr(unchanged, "sha256_of", None)
     assert build(write_pairs(tmp_path / "pairs.csv", [ready_row("a")]), out=tmp_path / "out").built == ("a",)

@@ -11,6 +11,7 @@ import pytest
 import soundfile
 from small_corpus import arrays, make_corpus, make_pair, ready_row, ready_track, run, transposed, write_pairs
 
+from scoreaudio import files
 from scoreaudio.annotations.note_files import write_notes
 from scoreaudio.building import build, job, ledger, verify
 from scoreaudio.errors import DatasetError
@@ -21,7 +22,7 @@ from scoreaudio.shard import read_shard
 @pytest.fixture
 def built(tmp_path, monkeypatch):
     """Three tracks in `out`, and a function that builds again and returns the ids that were computed."""
-    monkeypatch.setattr(ledger, "_CLOCK_STEP_NS", 0)
+    monkeypatch.setattr(files, "_CLOCK_STEP_NS", 0)
 
     def again(**options):
         return sorted(build(tmp_path / "pairs.csv", out=tmp_path / "out", jobs=1, **options).built)

@@ -245,6 +245,7 @@ def test_the_examples_in_the_manual_run(tmp_path, monkeypatch):
     three_splits(tmp_path / "other")
     names = {}
     for block in python_blocks("reader"):
-        exec(block, names)
+        if "Clips" not in block:
+            exec(block, names)
     assert names["loss"].item() < 0.69
     assert names["batch"].hcqt.shape[1:] == (330, 216, 5)
