@@ -118,6 +118,7 @@ class BuildState:
 
     def save(self) -> None:
         self._target.save(self._rows.values())
+        self._decisions.save()
 
     def summary(self, warnings: list[str], elapsed_s: float) -> BuildSummary:
         splits = {row.id: row.split for row in self._rows.values()}

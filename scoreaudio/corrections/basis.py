@@ -8,7 +8,7 @@ import numpy as np
 
 from scoreaudio.alignment.result import Alignment
 from scoreaudio.corrections.applying import REALIGNING_VERSION, masks_after
-from scoreaudio.corrections.rows import Correction, verdict_of
+from scoreaudio.corrections.rows import Correction, by_name, is_rejected
 from scoreaudio.shard import Shard
 
 
@@ -35,8 +35,8 @@ class Basis(NamedTuple):
 
 
 def check_recording(corrections: Iterable[Correction], made_for: Mapping[str, Basis], now: Basis) -> None:
-    for row in corrections:
-        if row.is_timed and not made_for.get(str(row), now).has_recording_of(now):
+    for name, row in by_name(corrections).items():
+        if row.is_timed and not made_for.get(name, now).has_recording_of(now):
             raise row.error(
                 "the audio has changed since this correction was made, so its times may be wrong; delete the row or, "
                 "if all times still hold, the .json file beside it"
@@ -45,10 +45,10 @@ def check_recording(corrections: Iterable[Correction], made_for: Mapping[str, Ba
 
 def review_of(corrections: Sequence[Correction], made_for: Mapping[str, Basis], now: Basis) -> str:
     """The manifest's `review`."""
-    verdict = verdict_of(corrections)
-    if verdict and verdict.action == "reject":
+    if is_rejected(corrections):
         return "rejected"
-    if verdict and (then := made_for.get(str(verdict), now)).labels == now.labels and then.has_recording_of(now):
+    accepted = [made_for.get(name, now) for name, row in by_name(corrections).items() if row.action == "accept"]
+    if accepted and accepted[-1].labels == now.labels and accepted[-1].has_recording_of(now):
         return "accepted"
     return "corrected" if any(row.is_timed for row in corrections) else ""
 

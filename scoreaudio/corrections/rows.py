@@ -1,6 +1,7 @@
 """One correction, and a table of them. Where two rows disagree, the later one holds."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -66,6 +67,20 @@ class Correction:
 def verdict_of(corrections: Iterable[Correction]) -> Correction | None:
     """The last `accept` or `reject`."""
     return next(reversed([row for row in corrections if not row.is_timed]), None)
+
+
+def is_rejected(corrections: Iterable[Correction]) -> bool:
+    verdict = verdict_of(corrections)
+    return bool(verdict and verdict.action == "reject")
+
+
+def by_name(corrections: Iterable[Correction]) -> dict[str, Correction]:
+    """A row's name is its text, with a count if it comes again: a second `accept` is a new decision."""
+    named, seen = {}, Counter[str]()
+    for row in corrections:
+        seen[text := str(row)] += 1
+        named[text if seen[text] == 1 else f"{text} ({seen[text]})"] = row
+    return named
 
 
 def read_corrections(path: Path, data: bytes) -> list[Correction]:

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle, pairwise
+
+import numpy as np
 
 from scoreaudio.alignment.result import Alignment
 from scoreaudio.alignment.verdict import MISMATCH
@@ -12,6 +15,7 @@ from scoreaudio.review.passages import bars_name, inner_masks, rated_bars
 _QUEUED_BELOW = 0.7  # a bar's confidence
 _JOINED_S = 1.0
 _NEAR_S = 1.0
+_SHORTEST_PART_S = 0.3
 
 
 @dataclass(frozen=True, order=True)
@@ -50,14 +54,26 @@ def doubts_of(track_id: str, alignment: Alignment) -> list[Doubt]:
         margin_s = min((end_s - start_s) / 4, 0.2)  # a mask reaches a little into the bars beside it
         own = within(bars, start_s + margin_s, end_s - margin_s)
         lost = [rows for rows, from_s, to_s in dropped if from_s < end_s and to_s > start_s]
-        title = (
-            f"{bars_name(lost[0], alignment)} (dropped)"
-            if lost
-            else bars_name(own, alignment)
-            if len(own)
-            else "No labels"
-        )
+        title = bars_name(own, alignment) if len(own) else "No labels"
+        if lost:
+            title = f"{bars_name(lost[0], alignment)} (dropped)"
         confidence = float(own["confidence"].min()) if len(own) else 0.0
         is_masked = len(within(alignment.masked, start_s, end_s)) > 0
         doubts.append(Doubt(confidence, track_id, round(start_s, 3), round(end_s, 3), title, is_masked))
     return doubts
+
+
+def acceptance_of(alignment: Alignment, start_s: float, end_s: float) -> list[Correction]:
+    """The rows for "this passage is right". Masked sound without labels stays out, since it would teach silence."""
+    labelled = [row[:2] for rows in (alignment.notes, alignment.bars) for row in within(rows, start_s, end_s).tolist()]
+    starts_s, ends_s = np.array(sorted(labelled)).reshape(-1, 2).T
+    edges_s = []
+    for from_s, to_s in zip([start_s, *np.maximum.accumulate(ends_s)], [*starts_s, end_s], strict=True):
+        if to_s - from_s > _SHORTEST_PART_S and len(within(alignment.masked, from_s, to_s)):
+            edges_s += [round(float(from_s), 3), round(float(to_s), 3)]
+    parts = zip(cycle(("keep", "exclude")), pairwise([start_s, *edges_s, end_s]))
+    return [
+        Correction(action, from_s, to_s)
+        for action, (from_s, to_s) in parts
+        if action == "exclude" or not edges_s or to_s - from_s > _SHORTEST_PART_S
+    ]

@@ -1,15 +1,15 @@
 """A dataset under review. Its files are looked at for every request, since a build or an editor may change them."""
 
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock, Timer
-from typing import TypeVar
+from typing import Self
 
 from scoreaudio.building.ledger import Ledger, shard_stamp
-from scoreaudio.corrections import Correction, CorrectionFile, correction_files, verdict_of
+from scoreaudio.corrections import Correction, CorrectionFile, correction_files, is_rejected
 from scoreaudio.errors import DatasetError, ScoreAudioError
 from scoreaudio.manifest import MANIFEST_NAME, ManifestRow, read_manifest, shard_path
 from scoreaudio.review.doubts import Doubt, doubts_of
@@ -20,7 +20,6 @@ from scoreaudio.shard.audio_finder import AudioFinder
 
 _OPEN_TRACKS = 4
 _WARM_UP_AFTER_S = 1.0  # its page comes first
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -28,14 +27,28 @@ class Standing:
     """How far the review of a track has come."""
 
     row: ManifestRow  # with the `review` that the next build will give it
-    corrections: list[Correction]
+    corrections: Sequence[Correction] = ()
     unbuilt: bool = False  # the corrections have changed since the build
+    counts: TrackCounts | None = None
+    doubts: Sequence[Doubt] = ()  # of the labels before any correction, so that their number stays
+    fault: str = ""  # why the shard of a built track cannot be read
+
+    @property
+    def open_doubts(self) -> list[Doubt]:
+        if self.row.review in ("accepted", "rejected"):
+            return []
+        return [doubt for doubt in self.doubts if not doubt.is_settled(self.corrections)]
 
 
 @dataclass(frozen=True)
 class Queue:
     doubts: list[Doubt]  # worst first
     open: list[Doubt]
+
+    @classmethod
+    def of(cls, standings: Mapping[str, Standing]) -> Self:
+        doubts = sorted(doubt for standing in standings.values() for doubt in standing.doubts)
+        return cls(doubts, sorted(doubt for standing in standings.values() for doubt in standing.open_doubts))
 
     def after(self, doubt: Doubt) -> Doubt | None:
         """The next open one. Those that were skipped come round again."""
@@ -46,15 +59,15 @@ class Queue:
 class LiveDataset:
     def __init__(self, out: Path, audio: Path | None) -> None:
         self.out, self._lock = out, Lock()
-        self._rows = _while_unchanged(lambda _: {row.id: row for row in read_manifest(out)}, 1)
-        self.rows()
+        # What has been read is kept for as long as its file has the same stamp.
+        self._rows = lru_cache(1)(lambda _stamp: {row.id: row for row in read_manifest(out)})
+        self._track = lru_cache(_OPEN_TRACKS)(lambda path, _stamp: self._open(path))
+        self._standings: dict[str, tuple[object, Standing]] = {}
+        self.rows()  # which refuses a folder that is no dataset
         self._finder = AudioFinder(out, audio, Ledger.of_dataset(out).sha256_of)
-        self._track = _while_unchanged(self._open, _OPEN_TRACKS)
-        self._counts = _while_unchanged(lambda path: counts_of(path, read_shard(path)))
-        self._doubts = _while_unchanged(lambda path: doubts_of(path.stem, read_uncorrected(path, read_shard(path))))
 
     def rows(self) -> dict[str, ManifestRow]:
-        return self._rows(self.out / MANIFEST_NAME)
+        return self._rows(_stamp(self.out / MANIFEST_NAME))
 
     def file(self, track_id: str) -> CorrectionFile:
         return correction_files(self.out).get(track_id) or CorrectionFile(self.out, f"{track_id}.csv")
@@ -62,26 +75,20 @@ class LiveDataset:
     def track(self, track_id: str) -> LiveTrack:
         if (row := self.rows()[track_id]).status != "ok":
             raise DatasetError(f"{track_id} is {row.status}: {row.message}")
+        path = shard_path(self.out, track_id)
         with self._lock:
-            return self._track(shard_path(self.out, track_id))
-
-    def counts(self, track_id: str) -> TrackCounts:
-        return self._counts(shard_path(self.out, track_id))
+            return self._track(path, _stamp(path))
 
     def standings(self) -> dict[str, Standing]:
-        files = correction_files(self.out)
-        return {name: self._standing(row, files.get(name)) for name, row in self.rows().items()}
-
-    def queue(self, standings: dict[str, Standing]) -> Queue:
-        """The doubts are those of the labels before any correction, so their number stays."""
-        doubts, still_open = [], []
-        for name, standing in standings.items():
-            with suppress(DatasetError):  # the list of tracks names a damaged shard
-                own = self._doubts(shard_path(self.out, name)) if standing.row.status == "ok" else []
-                doubts += own
-                if standing.row.review not in ("accepted", "rejected"):
-                    still_open += [doubt for doubt in own if not doubt.is_settled(standing.corrections)]
-        return Queue(sorted(doubts), sorted(still_open))
+        files, standings = correction_files(self.out), {}
+        for name, row in self.rows().items():
+            file, path = files.get(name), shard_path(self.out, name)
+            made_from = row, _stamp(path), file and file.contents()
+            known = self._standings.get(name)
+            if not known or known[0] != made_from:
+                known = self._standings[name] = made_from, _standing(row, path, file)
+            standings[name] = known[1]
+        return standings
 
     def _open(self, path: Path) -> LiveTrack:
         track = LiveTrack(path, self._finder.paths)
@@ -90,20 +97,29 @@ class LiveDataset:
         later.start()
         return track
 
-    def _standing(self, row: ManifestRow, file: CorrectionFile | None) -> Standing:
+
+def _standing(row: ManifestRow, path: Path, file: CorrectionFile | None) -> Standing:
+    standing = Standing(row)
+    if row.status == "ok":
         try:
-            corrections = file.read() if file else []
-            if not file or row.status != "ok":
-                verdict = verdict_of(corrections)
-                rejected = bool(verdict and verdict.action == "reject")
-                review = row.review if row.status == "ok" else "rejected" * rejected
-                return Standing(replace(row, review=review), corrections, review != row.review)
-            review, built = file.standing(row, shard_path(self.out, row.id))
-            return Standing(replace(row, review=review), corrections, not built)
-        except ScoreAudioError:  # its page says why
-            return Standing(row, [], unbuilt=True)
+            uncorrected = read_uncorrected(path, shard := read_shard(path))
+            standing = Standing(row, counts=counts_of(path, shard), doubts=doubts_of(row.id, uncorrected))
+        except ScoreAudioError as error:
+            return Standing(row, fault=str(error))
+    if not file:
+        return standing
+    with suppress(ScoreAudioError):  # the track's page, or the next build, names the faulty row
+        corrections = file.read()
+        if row.status == "ok":
+            review, built = file.standing(row, shard, uncorrected)
+        else:
+            review = "rejected" if is_rejected(corrections) else ""
+            built = review == row.review
+        return replace(standing, row=replace(row, review=review), corrections=corrections, unbuilt=not built)
+    return replace(standing, unbuilt=True)
 
 
-def _while_unchanged(read: Callable[[Path], Value], most: int | None = None) -> Callable[[Path], Value]:
-    cached = lru_cache(most)(lambda path, _stamp: read(path))
-    return lambda path: cached(path, path.is_file() and tuple(shard_stamp(path)))
+def _stamp(path: Path) -> tuple[int, ...]:
+    with suppress(OSError):
+        return tuple(shard_stamp(path))
+    return ()

@@ -1,6 +1,6 @@
 """One track under review: its shard, its recording, and its labels as the corrections make them at this moment."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,10 +9,12 @@ from threading import Lock
 
 from scoreaudio.audio import Recording
 from scoreaudio.audio.seeking import SeekingRecording
-from scoreaudio.corrections import Basis, Correction, CorrectionFile, Corrector, check_recording, review_of, verdict_of
+from scoreaudio.corrections import Basis, Correction, CorrectionFile, Corrector, by_name, check_recording, review_of
 from scoreaudio.errors import AudioError, DatasetError, ScoreAudioError
 from scoreaudio.review.spectrogram import Spectrogram
 from scoreaudio.shard import Shard, read_shard, read_uncorrected
+
+_NO_NEWS = {("accept", "accepted"), ("reject", "rejected")}
 
 
 @dataclass(frozen=True)
@@ -63,24 +65,31 @@ class LiveTrack:
         except ScoreAudioError as error:
             return View(self._corrected([]), corrections, self._basis([]), "", str(error))
 
-    def add(self, file: CorrectionFile, correction: Correction, seen: Basis, tapped: bool = False) -> Correction:
-        """Save a correction if it can apply, and return it as saved. `seen` is what the person's page shows."""
-        if tapped:
-            with self._lock:
-                correction = self._corrector.snapped(correction)
+    def snapped(self, tap: Correction) -> Correction:
+        with self._lock:
+            return self._corrector.snapped(tap)
+
+    def add(self, file: CorrectionFile, new: Sequence[Correction], seen: Basis) -> Sequence[Correction]:
+        """Save all of the corrections if they can apply, and return those saved. `seen` is what the page shows."""
+        actions = {row.action for row in new}
+        if "bar" in actions and self.shard.audio and not self.recording:  # the build would listen, and differ
+            raise DatasetError(f"A bar line can be moved only with the recording at hand. {self.audio_fault}")
         with file.edited() as (corrections, made_for):
             basis = self._basis(corrections)
-            if not seen.has_recording_of(basis) or (correction.action == "accept" and seen.labels != basis.labels):
+            vouches_for_other_labels = actions & {"accept", "keep"} and seen.labels != basis.labels
+            if vouches_for_other_labels or not seen.has_recording_of(basis):
                 raise DatasetError("The track has changed since this page showed it. Nothing was saved: listen again.")
-            for row in corrections:  # rows typed in the meantime are for this shard as well
-                made_for.setdefault(str(row), basis)
-            if correction.is_timed:
+            for name in made_for.keys() - by_name(corrections).keys():  # rows that an editor has deleted
+                del made_for[name]
+            if (*actions, review_of(corrections, made_for, basis)) in _NO_NEWS:
+                return []
+            corrections.extend(new)
+            for name in by_name(corrections):  # with the rows that an editor has added
+                made_for.setdefault(name, basis)
+            if any(row.is_timed for row in new):
                 check_recording(corrections, made_for, basis)
-                self._corrected([*corrections, correction])
-            if correction != verdict_of(corrections):
-                corrections.append(correction)
-            made_for[str(correction)] = basis
-        return correction
+                self._corrected(corrections)
+        return new
 
     def _basis(self, corrections: list[Correction]) -> Basis:
         return Basis.of(self.shard, self._uncorrected, corrections)

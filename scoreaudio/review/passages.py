@@ -85,7 +85,11 @@ def tempo_curve(alignment: Alignment) -> tuple[np.ndarray, np.ndarray]:
     bars = alignment.bars[alignment.bars["measure"] >= 0]
     opens = opens_bar(bars)
     start_s, end_s = bars["start"][opens], bars["end"][np.roll(opens, -1)]
+    # A repeat sign may split a bar, and labels may break off within one.
+    follows = np.diff(bars["measure"][opens]) == 1
     whole = end_s > start_s
+    whole[1:] &= follows
+    whole[:-1] &= follows
     if len(whole) > 3:
         whole[[0, -1]] = False  # a pickup, and the final chord's length, say nothing of the tempo
     return (start_s + end_s)[whole] / 2, 60 / (end_s - start_s)[whole]

@@ -8,8 +8,9 @@ from flask.typing import ResponseReturnValue as Answer
 
 from scoreaudio.corrections import Basis, Correction
 from scoreaudio.errors import ScoreAudioError
+from scoreaudio.review.doubts import acceptance_of
 from scoreaudio.review.index_page import index_values
-from scoreaudio.review.live_dataset import LiveDataset
+from scoreaudio.review.live_dataset import LiveDataset, Queue
 from scoreaudio.review.live_track import View
 from scoreaudio.review.passages import bar_lines
 from scoreaudio.review.playback import wav_bytes, wav_size_bytes
@@ -28,11 +29,8 @@ def add_routes(app: Flask, dataset: LiveDataset) -> None:
 
     @app.before_request
     def refuse_unknown_tracks() -> None:
-        if (
-            request.view_args
-            and "track_id" in request.view_args
-            and request.view_args["track_id"] not in dataset.rows()
-        ):
+        track_id = (request.view_args or {}).get("track_id")
+        if track_id is not None and track_id not in dataset.rows():
             abort(404, "This dataset has no such track.")
 
     @app.errorhandler(ScoreAudioError)
@@ -43,14 +41,11 @@ def add_routes(app: Flask, dataset: LiveDataset) -> None:
     @app.get("/")
     @app.get("/index.html")
     def index() -> Answer:
-        standings, counts, faults = dataset.standings(), {}, {}
-        for name in (name for name, standing in standings.items() if standing.row.status == "ok"):
-            try:
-                counts[name] = dataset.counts(name)
-            except ScoreAudioError as error:
-                faults[name] = str(error)
+        standings = dataset.standings()
+        counts = {name: standing.counts for name, standing in standings.items() if standing.counts}
+        faults = {name: standing.fault for name, standing in standings.items() if standing.fault}
         values = index_values(dataset.out, [standing.row for standing in standings.values()], counts, faults)
-        return render("index.html", values | {"live": True, "standings": standings, "queue": dataset.queue(standings)})
+        return render("index.html", values | {"live": True, "standings": standings, "queue": Queue.of(standings)})
 
     @app.get("/tracks/<track_id>.html")
     def track(track_id: str) -> Answer:
@@ -58,17 +53,17 @@ def add_routes(app: Flask, dataset: LiveDataset) -> None:
         values = track_values(shown.shard) | {"live": True, "view": shown, "audio_fault": audio_fault}
         values |= {"state": _state(shown, not audio_fault), "doubt": None}
         if (start_s := request.args.get("doubt", type=float)) is not None:
-            queue = dataset.queue(dataset.standings())
+            queue = Queue.of(dataset.standings())
             own = (doubt for doubt in queue.doubts if (doubt.track_id, doubt.start_s) == (track_id, start_s))
             values |= {"queue": queue, "doubt": next(own, None)}
         return render("track.html", values)
 
     @app.get("/tracks/<track_id>/tile")
     def tile(track_id: str) -> Answer:
-        start_s, end_s = _tile_s(dataset.track(track_id).shard.duration_s)
-        spectrogram, px_per_s = dataset.track(track_id).spectrogram, int(request.args["px_per_s"])
+        shown, spectrogram = view(track_id), dataset.track(track_id).spectrogram
+        start_s, end_s = _tile_s(shown.shard.duration_s)
+        px_per_s = int(request.args["px_per_s"])
         address = f"{request.base_url}.jpg?px_per_s={px_per_s}&index={int(request.args['index'])}"
-        shown = view(track_id)
         image = f"{address}&sound={shown.basis.sound}"
         return render("tile.html", {"tile": tile_of(shown.shard, spectrogram, image, start_s, end_s, px_per_s)})
 
@@ -91,17 +86,21 @@ def add_routes(app: Flask, dataset: LiveDataset) -> None:
 
     @app.post("/tracks/<track_id>/correct")
     def correct(track_id: str) -> Answer:
-        form = request.form
+        """Answers with the rows that were saved."""
+        form, track = request.form, dataset.track(track_id)
         start_s, end_s = (form.get(name, type=lambda text: round(float(text), 3)) for name in ("start", "end"))
         measure, repeat_pass = (form.get(name, type=int) for name in ("measure", "repeat_pass"))
-        correction = Correction(form["action"], start_s, end_s, measure, repeat_pass)
+        rows = [Correction(form["action"], start_s, end_s, measure, repeat_pass)]
+        if form["action"] == "bar" and "tapped" in form:
+            rows = [track.snapped(rows[0])]
+        elif form["action"] == "keep" and "passage" in form:
+            rows = acceptance_of(view(track_id).shard.alignment, start_s or 0.0, end_s or 0.0)
         seen = Basis(form["files"], form["sound"], form["labels"])
-        saved = dataset.track(track_id).add(dataset.file(track_id), correction, seen, "tapped" in form)
-        return Response(str(saved), mimetype="text/plain")
+        return [str(row) for row in track.add(dataset.file(track_id), rows, seen)]
 
     @app.post("/tracks/<track_id>/undo")
     def undo(track_id: str) -> Answer:
-        dataset.file(track_id).remove(request.form["row"])
+        dataset.file(track_id).remove(*request.form.getlist("row"))
         return redirect("/", 303) if "to_list" in request.form else ("", 204)
 
 
@@ -123,5 +122,5 @@ def _state(view: View, has_audio: bool) -> dict[str, Any]:
         "zooms": [zoom for zoom in _ZOOMS_PX_PER_S if zoom * duration_s < _WIDEST_PX],
         "bars": bar_lines(view.shard.alignment),
         "pinnedS": pinned,
-        "lastRow": str(view.corrections[-1]) if view.corrections else None,
+        "lastRows": [str(row) for row in view.corrections[-1:]],
     }

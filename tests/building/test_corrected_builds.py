@@ -11,6 +11,7 @@ from made_up import write_score
 from small_corpus import arrays
 
 from scoreaudio import build, publish, verify
+from scoreaudio.building import decisions
 from scoreaudio.errors import DatasetError
 from scoreaudio.reader import Corpus
 
@@ -63,6 +64,15 @@ def test_accepting_computes_nothing_and_lapses_when_the_labels_change(reviewed):
     assert "no longer accepted, since the labels have changed: plain" in reviewed.build().warnings
     assert reviewed.row().review == ""
     assert reviewed.saved() == ["accept;;;;"]
+    reviewed.write("accept;;;;", "accept;;;;")
+    assert reviewed.row().review == "accepted"
+
+
+def test_an_idle_build_opens_no_accepted_shard(reviewed, monkeypatch):
+    reviewed.write("exclude;3;4;;", "accept;;;;")
+    reviewed.build()
+    monkeypatch.delattr(decisions, "read_shard")
+    assert reviewed.row().review == "accepted"
 
 
 def test_an_acceptance_that_no_build_has_seen_is_for_the_shard_that_was_there(reviewed):
@@ -137,6 +147,13 @@ def test_a_bar_correction_outlives_an_edit_of_the_score(reviewed):
 def test_a_file_for_no_track_is_named(reviewed):
     reviewed.write("reject;;;;", track_id="plian")
     assert reviewed.build().warnings == (f"{reviewed.file('plian')}: is not used, since no track has the id 'plian'",)
+
+
+@pytest.mark.parametrize("name", ["plain.txt", "plain.csv.txt", "plain.xlsx"])
+def test_a_table_under_another_ending_is_named(reviewed, name):
+    reviewed.write("reject;;;;")
+    path = reviewed.file().rename(reviewed.file().with_name(name))
+    assert reviewed.build().warnings == (f"{path}: is not used; save it as plain.csv",)
 
 
 @pytest.mark.parametrize("row", ["exclude;3;4;;", "reject;;;;"])

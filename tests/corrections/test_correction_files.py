@@ -95,3 +95,13 @@ def test_format_1_of_the_record_opens_and_a_later_one_is_refused(tmp_path):
     file.path.with_suffix(".json").write_text(text.replace("1", "2"))
     with pytest.raises(DatasetError, match="has format 2"):
         file.made_for()
+
+
+def test_a_link_to_a_file_elsewhere_stays_a_link(tmp_path):
+    file, kept = CorrectionFile(tmp_path, "a.csv"), tmp_path / "kept.csv"
+    file.path.parent.mkdir()
+    kept.write_text(f"{HEADER}\n")
+    file.path.symlink_to(kept)
+    with file.edited() as (corrections, _):
+        corrections.append(Correction("accept"))
+    assert file.path.is_symlink() and kept.read_text() == f"{HEADER}\naccept;;;;\n"

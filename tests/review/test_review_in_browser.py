@@ -1,6 +1,6 @@
 """The review as a person uses it, in each browser."""
 
-from threading import Thread
+from threading import Event, Thread
 
 import browsers
 import pytest
@@ -10,6 +10,7 @@ from small_corpus import wait_for
 from werkzeug.serving import make_server
 
 from scoreaudio.review.live_dataset import LiveDataset
+from scoreaudio.review.live_track import LiveTrack
 from scoreaudio.review.serving import create_app
 
 
@@ -40,6 +41,15 @@ def page(browser, address):
         yield browser
 
 
+@pytest.fixture
+def saving(monkeypatch):
+    """The server saves nothing until this is set."""
+    allowed, add = Event(), LiveTrack.add
+    monkeypatch.setattr(LiveTrack, "add", lambda *arguments: allowed.wait(60) and add(*arguments))
+    yield allowed
+    allowed.set()
+
+
 def place_of(page, seconds):
     return page.value(
         f"(box => [box.x + {seconds} * pxPerS, box.y + 200])(player.getWrapper().getBoundingClientRect())"
@@ -49,7 +59,7 @@ def place_of(page, seconds):
 def saved(page, reviewed, count, track_id="plain"):
     """The cells of the last row, once there are so many and the page has caught up."""
     wait_for(lambda: len(reviewed.saved(track_id)) == count, 30)
-    page.wait("byId('status').textContent.match(/^(Saved|Undone)/)")
+    page.wait("!turnsLeft && byId('status').textContent.match(/^(Saved|Undone)/)")
     return reviewed.saved(track_id)[-1].split(";") if count else None
 
 
@@ -98,6 +108,36 @@ def test_bars_are_tapped_and_nudged_by_keyboard(page, reviewed):
     wait_for(lambda: abs(float(reviewed.saved()[-1].split(";")[1]) - reviewed.bar_s(13) - 0.04) < 0.002, 30)
 
 
+def test_quick_decisions_are_all_saved_in_order_before_the_page_is_left(page, reviewed, saving):
+    page.press(".")
+    page.press_with_shift(RIGHT)
+    page.press(".")
+    page.press_with_shift(RIGHT, "A")
+    page.follow("All tracks")
+    saving.set()
+    page.find("#tracks .badge.accepted")
+    assert [row.split(";")[3] for row in reviewed.saved()] == ["2", "3", ""]
+
+
+def test_a_line_can_be_dragged_while_another_is_being_saved(page, reviewed, saving):
+    page.drag(*place_of(page, reviewed.bar_s(2)), 10)
+    x, y = map(round, place_of(page, was_s := reviewed.bar_s(2, 2)))
+    holding = page.actions()
+    holding.w3c_actions.pointer_action.move_to_location(x, y).pointer_down().move_to_location(x + 14, y)
+    holding.perform()
+    saving.set()
+    saved(page, reviewed, 1)
+    page.actions().move_by_offset(14, 0).release().perform()
+    assert float(saved(page, reviewed, 2)[1]) == pytest.approx(was_s + 0.5, abs=0.04)
+
+
+def test_a_refusal_is_seen_in_a_low_window(page):
+    page.resize(700, 300)
+    page.press("x")
+    assert page.wait("innerHeight < 400 && byId('status').getBoundingClientRect().top < innerHeight - 20")
+    assert page.texts("#status")[0].startswith("Select a stretch first")
+
+
 def test_a_stretch_loops_and_is_excluded(page, reviewed):
     page.drag(*place_of(page, start_s := reviewed.bar_s(3) + 0.5), 28)
     page.press("l")
@@ -136,7 +176,8 @@ def test_the_queue_by_keyboard_in_a_narrow_window(index, reviewed):
     index.press("u")
     assert is_at(names[1], "0 of 2") and reviewed.saved(names[1]) == []
     index.press("a")
-    assert is_at(names[0], "1 of 2") and saved(index, reviewed, 1, names[1])[0] == "keep"
+    assert is_at(names[0], "1 of 2") and any(row.startswith("exclude") for row in reviewed.saved(names[1]))
+    assert "stays masked where it has no labels" in index.texts("#status")[0]
     assert index.value("document.querySelectorAll('img:not(.tile img), i:not([style])').length") == 0
     index.press_with_shift("X")
     index.wait("byId('queue').innerText.includes('2 of 2 done')")

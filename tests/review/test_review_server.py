@@ -17,7 +17,8 @@ from reviewed_corpus import loudest_pitch
 from small_corpus import run
 
 from scoreaudio import report
-from scoreaudio.review.live_dataset import LiveDataset
+from scoreaudio.review import live_dataset
+from scoreaudio.review.live_dataset import LiveDataset, Queue
 from scoreaudio.review.serving import create_app
 
 
@@ -126,8 +127,9 @@ def test_tabs_add_to_each_others_work(reviewed, client):
         tabs = [client.application.test_client() for _ in range(12)]
         list(pool.map(lambda at: correct(tabs[at], seen=seen, action="exclude", start=at, end=at + 0.5), range(12)))
     assert sorted(float(row.split(";")[1]) for row in reviewed.saved()) == list(range(12))
-    late = correct(client, seen=seen, action="accept")
-    assert late.status_code == 409 and "has changed since this page showed it" in late.text
+    for fields in {"action": "accept"}, {"action": "keep", "start": 0, "end": 5}:
+        late = correct(client, seen=seen, **fields)
+        assert late.status_code == 409 and "has changed since this page showed it" in late.text
     assert len(reviewed.saved()) == 12
 
 
@@ -159,6 +161,7 @@ def test_moved_audio_is_named_and_the_rest_still_works(reviewed):
     client = create_app(LiveDataset(reviewed.out, None)).test_client()
     assert "plain.wav: no longer there" in client.get("/tracks/plain.html").text
     assert correct(client, action="exclude", start=1, end=2).status_code == 200
+    assert "only with the recording at hand" in correct(client, action="bar", start=5, measure=3).text
 
 
 def test_both_forms_of_the_page_list_dropped_bars_and_name_passes(reviewed, client):
@@ -168,3 +171,42 @@ def test_both_forms_of_the_page_list_dropped_bars_and_name_passes(reviewed, clie
         assert "not in the score" not in page and "<img src=x" not in page
     for page in client.get("/tracks/plain/tile?px_per_s=56&index=0").text, (pages / "plain.html").read_text():
         assert all(f">{text}<" in page for text in ("3, pass 1", "3, pass 2", "5"))
+
+
+def test_accepting_a_passage_leaves_its_unlabelled_sound_masked(reviewed, client):
+    (doubt,) = (one for one in Queue.of(LiveDataset(reviewed.out, None).standings()).open if one.track_id == ODD_ID)
+    rows = correct(client, ODD_ID, action="keep", start=doubt.start_s, end=doubt.end_s, passage="").json
+    assert rows == reviewed.saved(ODD_ID) and "1 of 2 done" in client.get("/").text
+    reviewed.build()
+    bars = reviewed.labels(ODD_ID).bars
+    before = np.argmax(bars["start"][1:] - bars["end"][:-1])
+    gap = reviewed.valid(bars["end"][before] + 0.5, bars["start"][before + 1] - 0.5, ODD_ID)
+    assert len(gap) > 100 and not gap.any()
+    assert reviewed.valid(0, bars["end"][before] - 0.4, ODD_ID).all()
+    client.post(f"/tracks/{quote(ODD_ID)}/undo", data={"row": rows})
+    assert reviewed.saved(ODD_ID) == []
+
+
+def test_undoing_a_second_acceptance_brings_back_the_first(reviewed, client):
+    assert correct(client, action="accept").json == ["accept;;;;"]
+    assert correct(client, action="accept").json == []
+    rows = correct(client, action="exclude", start=1, end=2).json + correct(client, action="accept").json
+    assert reviewed.row().review == "accepted"
+    client.post("/tracks/plain/undo", data={"row": rows})
+    assert reviewed.saved() == ["accept;;;;"] and reviewed.row().review == "accepted"
+
+
+def test_the_queue_reads_again_only_the_tracks_that_have_changed(reviewed, client, monkeypatch):
+    reviewed.write("accept;;;;")
+    assert "0 of 2 done" in client.get("/").text
+    read, read_shard = [], live_dataset.read_shard
+    monkeypatch.setattr(live_dataset, "read_shard", lambda path: read.append(path.stem) or read_shard(path))
+    reviewed.write("accept;;;;", track_id="other")
+    assert "1 of 2 done" in client.get("/").text
+    assert read == ["other"]
+
+
+def test_a_damaged_shard_is_named_and_the_rest_is_listed(reviewed, client):
+    (reviewed.out / "other.h5").write_bytes(b"")
+    page = client.get("/").text
+    assert "other.h5: damaged" in page and "0 of 1 done" in page

@@ -19,7 +19,10 @@ else scrollBy(0, tableTop() - left.place);
 byId("filter").addEventListener("input", applyFilter);
 for (const event of ["input", "scroll", "click"]) {
   addEventListener(event, () => {
-    sessionStorage.setItem(memory, JSON.stringify({ filter: byId("filter").value, place: scrollY ? tableTop() : null }));
+    const place = scrollY ? tableTop() : null;
+    sessionStorage.setItem(memory, JSON.stringify({ filter: byId("filter").value, place }));
   });
 }
-addEventListener("pageshow", ({ persisted }) => persisted && location.host && location.reload()); // for the progress
+addEventListener("pageshow", ({ persisted }) => {
+  if (persisted && location.host) location.reload(); // the review has moved on since
+});

@@ -1,10 +1,10 @@
-// The review's viewer: wavesurfer plays and scrolls, over tiles that are fetched as they come into view.
+// Playing: wavesurfer scrolls and keeps the playhead, and a selected stretch may loop.
 const STRETCH = { id: "stretch", color: "#a9c8ff2e", drag: false, resize: false };
 const LEAD_IN_S = 1;
-let track; // the page's state, as the server gave it
+const PRESS_SPACE = "Press Space to play.";
 let pxPerS = 56;
 let stretch = null; // the region that is selected
-let gains = null;
+let gains = null; // of the recording and of the labels
 
 const regions = WaveSurfer.Regions.create();
 const player = WaveSurfer.create({
@@ -20,105 +20,132 @@ const player = WaveSurfer.create({
   plugins: [regions],
 });
 const media = player.getMediaElement();
-// Through a slot the tiles scroll with the player, and yet take the page's styles.
-const tiles = Object.assign(document.createElement("div"), { id: "tiles" });
-player.getWrapper().prepend(document.createElement("slot"));
-player.getWrapper().getRootNode().host.append(tiles);
+
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const nowS = () => player.getCurrentTime();
+const audioAddress = () => (track.hasAudio ? `${track.address}/audio.wav?labels=${track.basis.labels}` : "");
 
 const viewer = {
   durationS: () => track.durationS,
   shownS: () => [player.getScroll() / pxPerS, (player.getScroll() + player.getWidth()) / pxPerS],
   goTo(seconds) {
-    player.setTime(Math.min(Math.max(seconds, 0), track.durationS));
+    player.setTime(clamp(seconds, 0, track.durationS));
     reveal(seconds);
   },
 };
 
+// `share` is how far across the view that time comes to lie.
+function scrollToTime(seconds, share) {
+  player.setScroll(seconds * pxPerS - share * player.getWidth());
+}
+
 function reveal(seconds, share = 1 / 3) {
   const [startS, endS] = viewer.shownS();
-  if (seconds < startS || seconds > endS - (endS - startS) / 20) player.setScroll(seconds * pxPerS - share * player.getWidth());
+  if (seconds < startS || seconds > endS - (endS - startS) / 20) scrollToTime(seconds, share);
 }
 
-function drawTiles() {
-  const [first, last] = viewer.shownS().map((seconds) => Math.floor((seconds * pxPerS) / track.tilePx));
-  const version = `${track.address} ${pxPerS}`;
-  for (const tile of [...tiles.children]) {
-    if (tile.version !== version || tile.index < first - 2 || tile.index > last + 2) tile.remove();
-  }
-  for (let index = first; index <= last + 1 && index * track.tilePx < track.durationS * pxPerS; index++) {
-    const tile = [...tiles.children].find((tile) => tile.index === index) ?? tiles.appendChild(document.createElement("div"));
-    if (tile.labels === track.basis.labels) continue;
-    const labels = track.basis.labels;
-    Object.assign(tile, { index, version, labels }).style.left = `${index * track.tilePx}px`;
-    request(`${track.address}/tile?px_per_s=${pxPerS}&index=${index}`).then(
-      (html) => tile.labels === labels && (tile.innerHTML = html),
-      (error) => say(error.message, true),
-    );
-  }
+function loadTrack() {
+  setStretch(null);
+  pxPerS = Math.min(pxPerS, track.zooms.at(-1));
+  player.setOptions({ minPxPerSec: pxPerS });
+  return player.load(audioAddress(), [[0]], track.durationS); // given peaks, it does not fetch the whole file
 }
 
-function zoom(step) {
-  const [startS, endS] = viewer.shownS();
-  const share = Math.min(Math.max((player.getCurrentTime() - startS) / (endS - startS), 0), 1);
-  pxPerS = track.zooms[track.zooms.indexOf(pxPerS) + step] ?? pxPerS;
-  player.zoom(pxPerS);
-  player.setScroll((startS + share * (endS - startS)) * pxPerS - share * player.getWidth());
-  drawView();
-}
-
-// The file has the recording on the left and the labels on the right. Both ears get the mix.
-function setBalance() {
-  const share = Number(byId("mix").value);
-  gains?.forEach((gain, channel) => (gain.gain.value = Math.min(1, 2 * (channel ? share : 1 - share))));
+// After a correction the labels sound differently, and the recording goes on where it was.
+function hearNewLabels() {
+  if (!track.hasAudio || isLoading || media.getAttribute("src") === audioAddress()) return;
+  const seconds = nowS();
+  const wasPlaying = !media.paused;
+  media.src = audioAddress();
+  media.currentTime = seconds;
+  if (wasPlaying) play();
 }
 
 function play() {
   if (!track.hasAudio) return;
-  if (!gains) {
-    const context = new AudioContext();
-    const splitter = context.createMediaElementSource(media).connect(context.createChannelSplitter(2));
-    gains = [0, 1].map((channel) => splitter.connect(context.createGain(), channel));
-    for (const gain of gains) gain.connect(context.destination);
-    setBalance();
-  }
+  if (!gains) connectGains();
   gains[0].context.resume();
-  media.play().catch((error) => error.name === "NotAllowedError" && say("Press Space to play."));
+  if (byId("status").textContent === PRESS_SPACE) say("");
+  media.play().catch((error) => {
+    if (error.name === "NotAllowedError") say(PRESS_SPACE);
+  });
 }
 
-const audioAddress = () => (track.hasAudio ? `${track.address}/audio.wav?labels=${track.basis.labels}` : "");
-
-// After a correction the labels sound differently, and the recording goes on where it was.
-function hearNewLabels() {
-  if (!track.hasAudio || media.getAttribute("src") === audioAddress()) return;
-  const [seconds, playing] = [player.getCurrentTime(), !media.paused];
-  media.src = audioAddress();
-  media.currentTime = seconds;
-  if (playing) play();
+function playFrom(seconds) {
+  viewer.goTo(seconds);
+  play();
 }
 
-function select(startS, endS) {
-  if (startS < endS) regions.addRegion({ start: startS, end: endS, ...STRETCH });
+// After a click has moved the playhead. A loop would pull it back.
+function playHere() {
+  releaseChoice();
+  if (isLooping() && (nowS() < stretch.start - LEAD_IN_S || nowS() > stretch.end)) setLooping(false);
+  play();
+}
+
+// The file has the recording on the left and the labels on the right. Both ears get the mix.
+function connectGains() {
+  const context = new AudioContext();
+  const splitter = context.createMediaElementSource(media).connect(context.createChannelSplitter(2));
+  gains = [0, 1].map((channel) => splitter.connect(context.createGain(), channel));
+  for (const gain of gains) gain.connect(context.destination);
+  shiftBalance(0);
+}
+
+function shiftBalance(steps) {
+  byId("mix").stepUp(steps);
+  if (!gains) return;
+  const labelsShare = Number(byId("mix").value);
+  gains[0].gain.value = Math.min(1, 2 * (1 - labelsShare));
+  gains[1].gain.value = Math.min(1, 2 * labelsShare);
+}
+
+function select(start, end) {
+  if (start < end) regions.addRegion({ start, end, ...STRETCH });
   else setStretch(null);
 }
 
 function setStretch(region) {
   stretch?.remove();
   stretch = region;
-  if (region) region.element.style.pointerEvents = "none"; // bar lines and clicks get through it
-  byId("stretch").value = stretch ? `${stretch.start.toFixed(2)} to ${stretch.end.toFixed(2)} s` : "none";
+  if (stretch) stretch.element.style.pointerEvents = "none"; // bar lines and clicks get through it
+  else setLooping(false);
+  byId("stretch").value = stretch ? spanText(stretch.start, stretch.end) : "none";
 }
 
-const isLooping = () => stretch && byId("loop").ariaPressed === "true";
+const spanText = (startS, endS) => `${startS.toFixed(2)} to ${endS.toFixed(2)} s`;
+const isLooping = () => byId("loop").ariaPressed === "true";
+
+function setLooping(looping) {
+  byId("loop").ariaPressed = String(looping);
+}
+
+function needsStretch() {
+  if (!stretch) warn("Select a stretch first: drag over it, or press I and O.");
+  return !stretch;
+}
+
+function toggleLoop() {
+  if (needsStretch()) return;
+  setLooping(!isLooping());
+  if (isLooping()) playFrom(stretch.start - LEAD_IN_S);
+}
 
 regions.enableDragSelection(STRETCH);
-regions.on("region-created", (region) => region.id === "stretch" && setStretch(region));
+regions.on("region-created", (region) => {
+  if (region.id === STRETCH.id) setStretch(region);
+});
 player.on("timeupdate", (seconds) => {
-  byId("clock").value = `${Math.floor(seconds / 60)}:${(seconds % 60).toFixed(1).padStart(4, "0")}`;
+  const tenths = Math.floor(10 * seconds);
+  byId("clock").value = `${Math.floor(tenths / 600)}:${((tenths % 600) / 10).toFixed(1).padStart(4, "0")}`;
   if (media.paused || media.seeking) return;
   if (isLooping() && seconds > stretch.end + LEAD_IN_S / 2) viewer.goTo(stretch.start - LEAD_IN_S);
   else if (!regions.getRegions().some((region) => region.isDragging)) reveal(seconds, 1 / 20);
 });
-player.on("finish", () => isLooping() && (viewer.goTo(stretch.start - LEAD_IN_S), play()));
+player.on("finish", () => {
+  if (isLooping()) playFrom(stretch.start - LEAD_IN_S);
+});
 for (const name of ["play", "pause"]) player.on(name, () => (byId("play").ariaPressed = String(!media.paused)));
-player.on("error", () => say("The recording cannot be played. Is the server still running?", true));
-byId("mix").addEventListener("input", setBalance);
+player.on("interaction", playHere);
+player.on("error", () => warn("The recording cannot be played. Is the server still running?"));
+byId("mix").addEventListener("input", () => shiftBalance(0));

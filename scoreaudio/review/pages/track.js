@@ -27,11 +27,13 @@ document.addEventListener("click", (event) => {
     viewer.goTo(Math.max(0, share) * viewer.durationS());
   }
 });
-byId("show-labels").addEventListener("change", ({ target }) => byId("viewer").classList.toggle("bare", !target.checked));
+byId("show-labels").addEventListener("change", ({ target }) => {
+  byId("viewer").classList.toggle("bare", !target.checked);
+});
 addEventListener("resize", drawFrame);
 addEventListener("hashchange", () => goToLink(location.hash));
 
 function goToStart() {
-  goToLink(location.hash) || goToLink(document.querySelector("#passages a")?.hash);
+  if (!goToLink(location.hash)) goToLink(document.querySelector("#passages a")?.hash);
   drawFrame();
 }
