@@ -24,7 +24,7 @@ class Stretch(NamedTuple):
     rows: range
     lines_s: tuple[tuple[int, float], ...]  # the rows whose starts bind, which may include the one after the last
     pinned: tuple[int, ...]  # those that a person gave
-    room_s: tuple[float, float]
+    room_s: tuple[float, float]  # between the nearest lines outside it that stay
 
 
 def stretches_of(
@@ -34,17 +34,18 @@ def stretches_of(
     line_s, row = itinerary.heard_s[:, 0].copy(), np.arange(len(doubtful))
     line_s[list(pins)] = list(pins.values())
     joined, ousted = _joined(itinerary, line_s), np.zeros(len(row), bool)
-    passage = np.r_[0, np.cumsum(~joined)]
+    passage = _passage_of_row(joined)
     for pin, time_s in pins.items():
-        ousted |= (passage != passage[pin]) & ((line_s - time_s) * (row - pin) <= 0)
+        on_wrong_side = (line_s - time_s) * (row - pin) <= 0
+        ousted |= on_wrong_side & (passage != passage[pin])
     line_s[ousted] = np.nan
     joined &= ~ousted[:-1] & ~ousted[1:]
-    passage = np.r_[0, np.cumsum(~joined)]
+    passage = _passage_of_row(joined)
 
     moved = np.isin(row, list(pins))
     free = [one for pin in pins for one in _giving_way(itinerary, passage, doubtful, pins, pin)]
     moved[free], line_s[free] = True, np.nan
-    redone = moved | np.r_[moved[1:] & joined, False]
+    redone = moved | np.r_[moved[1:] & joined, False]  # a bar changes with its start, and with its end
     # The halves of a split bar go together, since their notes have one number.
     whole = np.cumsum(opens_bar(itinerary.bars) | np.r_[True, ~joined])
     redone = np.isin(whole, whole[redone])
@@ -52,11 +53,7 @@ def stretches_of(
     stretches = []
     for first, stop in runs_of(redone):
         for rows in np.split(row[first:stop], np.flatnonzero(~joined[first : stop - 1]) + 1):
-            start, end = int(rows[0]), int(rows[-1]) + 1
-            lines = start + np.flatnonzero(np.isfinite(line_s[start : end + np.r_[joined, False][end - 1]]))
-            room_s = np.fmax.reduce(line_s[:start], initial=0), np.fmin.reduce(line_s[lines[-1] + 1 :], initial=np.inf)
-            lines_s = tuple(zip(lines.tolist(), line_s[lines].tolist(), strict=True))
-            stretches.append(Stretch(range(start, end), lines_s, tuple(sorted(set(pins) & set(rows.tolist()))), room_s))
+            stretches.append(_stretch(range(rows[0], rows[-1] + 1), line_s, joined, pins))
     return stretches, ousted
 
 
@@ -66,6 +63,20 @@ def slowness(itinerary: Itinerary, row: int) -> float:
     near = labelled[max(np.searchsorted(labelled, row) - _TEMPO_BARS, 0) :][: 2 * _TEMPO_BARS]
     written_s = (itinerary.bars["end"] - itinerary.bars["start"])[near]
     return max(float(np.median(np.diff(itinerary.heard_s[near])[:, 0] / written_s.clip(1e-3))), 1e-2)
+
+
+def _stretch(rows: range, line_s: np.ndarray, joined: np.ndarray, pins: Mapping[int, float]) -> Stretch:
+    """`line_s` is NaN for the rows whose starts are free."""
+    leads_on = rows.stop < len(line_s) and bool(joined[rows.stop - 1])
+    binding = [row for row in range(rows.start, rows.stop + leads_on) if np.isfinite(line_s[row])]
+    earliest_s = np.fmax.reduce(line_s[: rows.start], initial=0)
+    latest_s = np.fmin.reduce(line_s[binding[-1] + 1 :], initial=np.inf)
+    lines_s = tuple((row, float(line_s[row])) for row in binding)
+    return Stretch(rows, lines_s, tuple(row for row in rows if row in pins), (earliest_s, latest_s))
+
+
+def _passage_of_row(joined: np.ndarray) -> np.ndarray:
+    return np.r_[0, np.cumsum(~joined)]
 
 
 def _joined(itinerary: Itinerary, line_s: np.ndarray) -> np.ndarray:

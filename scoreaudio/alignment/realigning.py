@@ -42,7 +42,7 @@ class Realigner:
 
     def __init__(self, labels: Alignment, recording: Recording | None, duration_s: float) -> None:
         self._labels, self._recording, self._duration_s = labels, recording, duration_s
-        self.itinerary = itinerary = labels.itinerary or Itinerary.of_labels(labels)
+        self._itinerary = itinerary = labels.itinerary or Itinerary.of_labels(labels)
         self._row_of_written = _rows_of(itinerary.notes, itinerary.bars, itinerary.bars["start"])
         self._row_of_note = _rows_of(labels.notes, itinerary.bars, itinerary.heard_s[:, 0])
         self._row_of_bar = _rows_of(labels.bars, itinerary.bars, itinerary.heard_s[:, 0])
@@ -52,15 +52,17 @@ class Realigner:
 
     def realigned(self, pins: Mapping[int, float]) -> Alignment:
         """`pins` are the seconds at which rows of the itinerary start, and must rise with them."""
-        labels, (stretches, gone) = self._labels, stretches_of(self.itinerary, self._doubtful, pins)
+        labels = self._labels
+        stretches, gone = stretches_of(self._itinerary, self._doubtful, pins)
         self._patches = {stretch: self._patches.get(stretch) or self._patch(stretch) for stretch in stretches}
-        notes, heard_s = labels.notes.copy(), self.itinerary.heard_s.copy()
+        notes, heard_s = labels.notes.copy(), self._itinerary.heard_s.copy()
         masked = np.r_[labels.masked, np.array([(*span_s, MISMATCH) for span_s in heard_s[gone]], SPAN)]
         heard_s[gone] = np.nan
         for stretch, patch in self._patches.items():
             old_s, new_s = heard_s[stretch.rows], np.c_[patch.bars["start"], patch.bars["end"]]
             if (known := np.isfinite(old_s)).any():  # notes that are held into it end with its bars
-                held = (notes["end"] > np.nanmin(old_s)) & (notes["end"] <= np.nanmax(old_s))
+                start_s, end_s = _extent_s(old_s)
+                held = (notes["end"] > start_s) & (notes["end"] <= end_s)
                 notes["end"][held] = np.interp(notes["end"][held], old_s[known], new_s[known]).round(6)
             gone[stretch.rows], heard_s[stretch.rows] = True, new_s
             if patch.judged_s:
@@ -80,13 +82,13 @@ class Realigner:
             bars=bars[bars["end"] > bars["start"]],
             masked=np.sort(np.concatenate([masked, *(patch.masked for patch in patches)])),
             trust=None if labels.trust is None else round(min(max(labels.trust + gain, 0), 1), 4),
-            itinerary=replace(self.itinerary, heard_s=heard_s),
+            itinerary=replace(self._itinerary, heard_s=heard_s),
         )
 
     def onset_near(self, row: int, tapped_s: float) -> float:
         """Where the notes on a bar line are heard to begin, if that is near a tap. No finger is as exact."""
-        notes = self.itinerary.notes
-        struck = np.abs(notes["start"] - self.itinerary.bars["start"][row]) < SHORTEST_NOTE_S
+        notes = self._itinerary.notes
+        struck = np.abs(notes["start"] - self._itinerary.bars["start"][row]) < SHORTEST_NOTE_S
         if not (self._recording and struck.any()):
             return tapped_s
         listening, from_s = self._listen(self._recording, tapped_s - 3, tapped_s + 3)
@@ -102,7 +104,7 @@ class Realigner:
         return listen(Recording.from_samples(samples, RATE_HZ), self._labels.tuning_cents), first / RATE_HZ
 
     def _patch(self, stretch: Stretch) -> Patch:
-        itinerary, rows = self.itinerary, stretch.rows
+        itinerary, rows = self._itinerary, stretch.rows
         # The bar after it is timed too, or its last notes would be taken for a final chord.
         timed = range(rows.start, max(rows.stop, stretch.lines_s[-1][0] + 1))
         chosen = self._written_notes(timed, stretch.pinned)
@@ -111,24 +113,21 @@ class Realigner:
         # Labels that stand in for their score may lie outside their bars.
         notes["start"] = notes["start"].clip(written_s[0] - _GRACE_S / 2, written_s[-1] - 1e-3)
         notes["end"] = notes["end"].clip(notes["start"] + 1e-3)
-        lines_s = np.array([(itinerary.bars["start"][row], time_s) for row, time_s in stretch.lines_s])
-        old_s = itinerary.heard_s[rows]
-        extent_s = np.nanmin(np.r_[guess_s, old_s.ravel()]), np.nanmax(np.r_[guess_s, old_s.ravel()])
 
         listening, from_s = None, 0.0
         if self._recording and len(notes):
-            listening, from_s = self._listen(self._recording, extent_s[0] - _CONTEXT_S, extent_s[1] + _CONTEXT_S)
+            start_s, end_s = _extent_s(np.r_[guess_s, itinerary.heard_s[rows].ravel()])
+            listening, from_s = self._listen(self._recording, start_s - _CONTEXT_S, end_s + _CONTEXT_S)
             low, high = ((np.array(stretch.room_s) - from_s) / FRAME_S).clip(0, listening.heard.frames - 1).astype(int)
             frame = (np.r_[guess_s[0] - _GRACE_S, guess_s] - from_s) / FRAME_S
             places, knots_s = np.array(timed), np.r_[written_s[0] - _GRACE_S, written_s]
-            segment = Segment(places, places, knots_s, frame, (low, high + 1), lines_s - (0, from_s))
+            lines_s = np.array([(itinerary.bars["start"][row], time_s - from_s) for row, time_s in stretch.lines_s])
+            segment = Segment(places, places, knots_s, frame, (low, high + 1), lines_s)
             played = PlayedScore(notes, itinerary.flags[chosen], bars)
             passage = time_segment(listening, played, segment, 0, np.zeros((0, 2)))
             new_notes, new_bars = shifted(passage.notes, from_s), shifted(passage.bars, from_s)
         else:
-            new_notes, new_bars = notes.copy(), bars.copy()
-            for table in new_notes, new_bars:
-                table["start"], table["end"] = (np.interp(table[edge], written_s, guess_s) for edge in ("start", "end"))
+            new_notes, new_bars = _stretched(notes, written_s, guess_s), _stretched(bars, written_s, guess_s)
 
         self._bind(notes, new_notes, new_bars, stretch, written_s[-1])
         own = self._row_of_written[chosen] < rows.stop
@@ -140,30 +139,33 @@ class Realigner:
 
     def _written_notes(self, rows: range, pinned: tuple[int, ...]) -> np.ndarray:
         """The indices of their notes. A recording may begin or break off within a bar, whose rest stays without."""
-        notes, row_of = self.itinerary.notes, self._row_of_written
+        notes, row_of = self._itinerary.notes, self._row_of_written
         chosen = (row_of >= rows.start) & (row_of < rows.stop)
-        for row, outside, edge in (rows[0], np.less, np.min), (rows[-1], np.greater, np.max):
-            beats = self._labels.notes["beat"][self._row_of_note == row]
-            if len(beats) and not (outside is np.less and row in pinned):
-                chosen &= (row_of != row) | ~outside(notes["beat"], edge(beats))
+        first, last = (self._labels.notes["beat"][self._row_of_note == row] for row in (rows[0], rows[-1]))
+        if len(first) and rows[0] not in pinned:
+            chosen &= ~((row_of == rows[0]) & (notes["beat"] < first.min()))
+        if len(last):
+            chosen &= ~((row_of == rows[-1]) & (notes["beat"] > last.max()))
         return np.flatnonzero(chosen)
 
     def _guess_s(self, rows: range, stretch: Stretch) -> np.ndarray:
         """The rows' starts and their end. Between the lines that bind, sure bars keep their proportions."""
-        bars, heard_s = self.itinerary.bars[rows], self.itinerary.heard_s[rows]
-        usual_s = slowness(self.itinerary, stretch.pinned[0]) * (bars["end"] - bars["start"])
+        bars, heard_s = self._itinerary.bars[rows], self._itinerary.heard_s[rows]
+        usual_s = slowness(self._itinerary, stretch.pinned[0]) * (bars["end"] - bars["start"])
         length_s = np.where(self._doubtful[rows], usual_s, np.maximum(np.diff(heard_s)[:, 0], usual_s / 2))
-        paced_s, (line, line_s) = np.r_[0, np.cumsum(length_s)], np.array(stretch.lines_s).T
+        paced_s = np.r_[0, np.cumsum(length_s)]
+        line, line_s = np.array(stretch.lines_s).T
         at_s = paced_s[line.astype(int) - rows.start]
         guess_s = paced_s + np.interp(paced_s, at_s, line_s - at_s)
         return guess_s.clip(stretch.room_s[0], min(stretch.room_s[1], self._duration_s))
 
     def _bind(self, written: np.ndarray, notes: np.ndarray, bars: np.ndarray, stretch: Stretch, last_s: float) -> None:
         """Make the times exact, in place. No note crosses a line that a person gave, and those on it start there."""
-        itinerary = self.itinerary
+        itinerary = self._itinerary
         for row, time_s in stretch.lines_s:
             index = row - stretch.rows.start
-            bars["start"][:index], bars["start"][index] = bars["start"][:index].clip(None, time_s), time_s
+            bars["start"][:index] = bars["start"][:index].clip(None, time_s)
+            bars["start"][index] = time_s
             bars["start"][index + 1 :] = bars["start"][index + 1 :].clip(time_s + 1e-3)
             if row in stretch.pinned:
                 after_s = written["start"] - itinerary.bars["start"][row]
@@ -177,6 +179,7 @@ class Realigner:
         notes["end"] = notes["end"].clip(notes["start"] + SHORTEST_NOTE_S, self._duration_s)
 
     def _judged(self, patch: Patch, rows: range, listening: Listening, from_s: float) -> Patch:
+        """With its confidences and masks, and what it adds to the trust. Its neighbours are heard with it."""
         labels, length_s = self._labels, listening.recording.duration_s
 
         def near(table: np.ndarray) -> np.ndarray:
@@ -205,6 +208,17 @@ class Realigner:
             confidence, covered = judgement(earlier, near(labels.bars))
             gain -= trust_of(confidence.share_right, covered, masks_of(confidence.match, covered, length_s)[1])
         return Patch(patch.notes, patch.bars, (start_s, end_s), masked, gain * length_s / self._duration_s)
+
+
+def _extent_s(times_s: np.ndarray) -> tuple[float, float]:
+    return np.nanmin(times_s), np.nanmax(times_s)
+
+
+def _stretched(table: np.ndarray, old_s: np.ndarray, new_s: np.ndarray) -> np.ndarray:
+    table = table.copy()
+    for edge in "start", "end":
+        table[edge] = np.interp(table[edge], old_s, new_s)
+    return table
 
 
 def _rows_of(table: np.ndarray, bars: np.ndarray, start_s: np.ndarray) -> np.ndarray:

@@ -45,6 +45,10 @@ class Decisions:
     def is_rejected(self, track_id: str) -> bool:
         return is_rejected(self._rows.get(track_id, ()))
 
+    def accepted_ids(self) -> set[str]:
+        """Whether or not the acceptance still holds."""
+        return {name for name, rows in self._rows.items() if verdict_of(rows) and not is_rejected(rows)}
+
     def review(self, track_id: str) -> str | None:
         """The manifest's `review` for a track whose shard is in place; None if it has no corrections."""
         if not (rows := self._rows.get(track_id)):

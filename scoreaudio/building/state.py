@@ -123,6 +123,7 @@ class BuildState:
     def summary(self, warnings: list[str], elapsed_s: float) -> BuildSummary:
         splits = {row.id: row.split for row in self._rows.values()}
         accepted = {row.id for row in self._target.earlier_rows if row.review == "accepted"}
+        accepted |= self._decisions.accepted_ids()
         if lapsed := [name for name in self._built if name in accepted and self._rows[name].review != "accepted"]:
             warnings = [*warnings, f"no longer accepted, since the labels have changed: {listed(lapsed, 5)}"]
         return BuildSummary(

@@ -40,7 +40,8 @@ class Corrector:
 
     def snapped(self, tap: Correction) -> Correction:
         """A bar time that was tapped, moved to the onset that it means."""
-        return replace(tap, start_s=round(self._realigner.onset_near(self._row_of(tap), tap.start_s or 0), 3))
+        row = self._row_of(tap)
+        return replace(tap, start_s=round(self._realigner.onset_near(row, tap.start_s or 0), 3))
 
     @cached_property
     def _realigner(self) -> "Realigner":

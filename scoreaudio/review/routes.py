@@ -36,7 +36,8 @@ def add_routes(app: Flask, dataset: LiveDataset) -> None:
     @app.errorhandler(ScoreAudioError)
     @app.errorhandler(OSError)
     def explain(error: Exception) -> Answer:
-        return Response(str(error).encode(errors="replace"), 409, mimetype="text/plain")
+        text = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+        return Response(text.encode(errors="replace"), 409, mimetype="text/plain")
 
     @app.get("/")
     @app.get("/index.html")

@@ -150,6 +150,12 @@ def test_a_tap_goes_to_the_onset_that_it_means(take):
         )
 
 
+def test_a_tap_in_labels_without_bars_is_refused(take):
+    labels = replace(take[2], bars=take[2].bars[:0], itinerary=None)
+    with pytest.raises(TableError, match="its labels have no bars"):
+        Corrector(labels, None, 60).snapped(Correction("bar", 3, None, 2))
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_any_rising_times_give_whole_labels(take, seed):
     (_, recording, labels), rng = take, np.random.default_rng(seed)

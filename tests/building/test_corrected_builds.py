@@ -78,6 +78,7 @@ def test_an_idle_build_opens_no_accepted_shard(reviewed, monkeypatch):
 def test_an_acceptance_that_no_build_has_seen_is_for_the_shard_that_was_there(reviewed):
     reviewed.write("accept;;;;")
     change_audio(reviewed.folder / "plain.wav", lambda samples: np.r_[samples[:9000] * 0, samples])
+    assert "no longer accepted, since the labels have changed: plain" in reviewed.build().warnings
     assert reviewed.row().review == ""
 
 

@@ -210,3 +210,9 @@ def test_a_damaged_shard_is_named_and_the_rest_is_listed(reviewed, client):
     (reviewed.out / "other.h5").write_bytes(b"")
     page = client.get("/").text
     assert "other.h5: damaged" in page and "0 of 1 done" in page
+
+
+def test_a_file_that_cannot_be_written_is_named(reviewed, client):
+    (lock := reviewed.out / ".scoreaudio" / "corrections.lock").mkdir()
+    refused = correct(client, action="reject")
+    assert refused.status_code == 409 and refused.text.startswith(f"{lock}: ")
