@@ -17,6 +17,7 @@ _HOMES = {
     "download": "catalog.downloads",
     "evaluate": "training",
     "experiment": "experiments",
+    "export": "exporting",
     "notes": "annotations.note_files",
     "pair": "pairing",
     "predict": "training",

@@ -53,7 +53,7 @@ class ChordDataset:
         if kind in features.BINARY_FEATURES:
             return ""
         shards = [track.shard for track in self.tracks if not (track.shard.has_features and kind in ("cnn", "cqt"))]
-        absent = sum(not (shard.audio and all(map(self._finder.candidates, shard.audio))) for shard in shards)
+        absent = sum(not (shard.audio and all(map(self._finder.possible, shard.audio))) for shard in shards)
         return f"{absent} of the {len(self.tracks)} tracks have no audio" if absent else ""
 
     def features(self, kind: str) -> list[np.ndarray]:

@@ -29,5 +29,5 @@ def _test_for(wanted: object) -> Callable[[str], object]:
     if callable(wanted):
         return wanted
     values = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
-    texts = {normalize("NFC", str(value)) for value in values}  # macOS stores accents apart from their letters
-    return lambda cell: normalize("NFC", cell) in texts
+    texts = {normalize("NFKC", str(value)) for value in values}  # tables may have no-break spaces and loose accents
+    return lambda cell: normalize("NFKC", cell) in texts
