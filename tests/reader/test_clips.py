@@ -83,7 +83,7 @@ def test_where_clips_are_cut_changes_no_label(busy, field):
 
 def test_notes_over_an_edge_have_no_onset_or_offset_there(tmp_path):
     notes = (0, 0.5, 40), (0.803, 2.196, 21), (2.5, 3, 108)
-    out = sounding(tmp_path, [played("whole", *notes), played("excerpt", *notes, audio_start_s=0.001, split="unused")])
+    out = sounding(tmp_path, [played("whole", *notes), played("excerpt", *notes, audio_start_s=2, split="unused")])
     whole, excerpt = (Clips(out, split="all", seconds=1, where={"id": name}) for name in ("whole", "excerpt"))
     assert marks(whole, "onset") == [(0, 40), (80, 21), (250, 108)]
     assert marks(excerpt, "onset") == [(80, 21), (250, 108)]

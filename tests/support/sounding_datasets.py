@@ -22,6 +22,7 @@ def sounding(folder, shards, rate_hz=22050):
     built = []
     for shard in shards:
         samples = np.r_[synthesize(shard.alignment.notes), np.zeros(shard.sample_count)][: shard.sample_count]
+        samples = np.r_[np.zeros(round(shard.audio_start_s * 22050)), samples]
         soundfile.write(path := folder / "audio" / f"{shard.id}.wav", soxr.resample(samples, 22050, rate_hz), rate_hz)
         built.append(with_audio(shard, path))
     return write_dataset(folder / "out", built, features=False)
