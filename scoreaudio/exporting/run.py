@@ -12,14 +12,22 @@ from scoreaudio.corrections import unbuilt_corrections
 from scoreaudio.errors import AudioError, DatasetError, ScoreAudioError, counted
 from scoreaudio.exporting.folder import ExportFolder, locked_export
 from scoreaudio.exporting.metadata import Row, metadata_texts, rows_of
-from scoreaudio.exporting.stretches import SHORTEST_S, Stretch, digest, keys_of, stretches_of, write_flac, write_midi
+from scoreaudio.exporting.stretches import (
+    SHORTEST_S,
+    Stretch,
+    digest,
+    flac_rate_hz,
+    keys_of,
+    stretches_of,
+    write_flac,
+    write_midi,
+)
 from scoreaudio.manifest import read_manifest
 from scoreaudio.reader import Corpus, StoredTrack
 from scoreaudio.shard import read_shard
 from scoreaudio.shard.checks import check_shard
 from scoreaudio.track import SPLITS
 
-_RATES_HZ = (1000, 384_000)
 _THREADS = 4
 
 
@@ -61,10 +69,12 @@ def export(
     `rate_hz` is by default each recording's own. `audio` is a folder to search for recordings that have moved. Files
     that are up to date are kept. A new track whose audio is missing does not raise: see the result's `faults`.
     """
+    if rate_hz is not None:
+        if (usable_hz := flac_rate_hz(rate_hz)) != rate_hz:
+            raise ScoreAudioError(f"the rate cannot be {rate_hz} Hz; the nearest that can be written is {usable_hz}")
+        rate_hz = usable_hz
     folder = Path(folder)
-    if rate_hz is not None and not (_RATES_HZ[0] <= rate_hz <= _RATES_HZ[1] and rate_hz % 1 == 0):
-        raise ScoreAudioError(f"the rate must be a whole number within {_RATES_HZ} Hz, not {rate_hz}")
-    rows, rate_hz = read_manifest(folder), rate_hz and int(rate_hz)
+    rows = read_manifest(folder)
     if unbuilt := unbuilt_corrections(folder, rows):
         raise DatasetError(unbuilt[0])
     plans, warnings = _plan(Corpus.open(folder), rate_hz)
@@ -187,7 +197,7 @@ class _Writer:
         for path in files:
             with closing(AudioFile(path)) as file:
                 own_rates_hz.append(file.rate_hz)
-        rate_hz = self._rate_hz or min(max(own_rates_hz), _RATES_HZ[1])
+        rate_hz = self._rate_hz or flac_rate_hz(max(own_rates_hz))
         with open_recording(files, shard.audio_start_s, shard.audio_end_s, rate_hz) as recording:
             check_length(recording, shard.duration_s, len(files))
             for stretch in without_sound:

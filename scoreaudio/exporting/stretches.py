@@ -21,6 +21,7 @@ EXPORT_VERSION = 1  # raise it whenever the same shard would give other files
 SHORTEST_S = 1.0
 _CUTS_HZ = 50  # cuts at these times fall on a sample at all usual rates
 _MARGIN_S = 0.01  # so that the frame nearest a cut is valid too
+_RATES_HZ = (1000, 384_000)
 _BLOCK_SAMPLES = 1 << 20
 _QUIET_PEAK = 1 / 16  # below it, 16 bits would add noise that the recording lacks
 
@@ -60,6 +61,12 @@ def write_midi(stretch: Stretch, shard: Shard, path: Path) -> None:
     from scoreaudio.annotations.midi_files import to_pretty_midi
 
     to_pretty_midi(_notes_in(stretch, shard)).write(str(path))
+
+
+def flac_rate_hz(wanted_hz: float) -> int:
+    """The nearest rate that can be written. Above 16 bits, a FLAC frame counts its rate in tens."""
+    rate_hz = min(_RATES_HZ[1], max(_RATES_HZ[0], wanted_hz))
+    return round(rate_hz) if rate_hz < 2**16 else round(rate_hz / 10) * 10
 
 
 def write_flac(stretch: Stretch, recording: "Recording", path: Path) -> None:

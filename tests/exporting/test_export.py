@@ -14,7 +14,7 @@ from sounding_datasets import sounding, with_audio
 from tiny_datasets import track, write_dataset
 
 from scoreaudio import export
-from scoreaudio.errors import AudioError, DatasetError
+from scoreaudio.errors import AudioError, DatasetError, ScoreAudioError
 from scoreaudio.exporting.folder import ExportFolder, locked_export
 from scoreaudio.shard import read_shard
 
@@ -73,6 +73,20 @@ def test_loud_audio_is_not_clipped_and_quiet_audio_keeps_its_detail(tmp_path, to
     export(write_dataset(tmp_path / "out", [with_audio(track("a"), tmp_path / "a.wav")], features=False), to)
     assert soundfile.info(to / "train/a_001.flac").subtype == subtype
     assert np.allclose(soundfile.read(to / "train/a_001.flac")[0] / min(peak, 1), sound, atol=2e-4)
+
+
+@pytest.mark.parametrize("rate_hz", [0, 16000.5, 96001, 10**6, np.nan])
+def test_a_rate_that_cannot_be_written_is_refused_and_costs_no_earlier_file(out, to, rate_hz):
+    export(out, to)
+    before = set(to.rglob("*"))
+    with pytest.raises(ScoreAudioError, match="the nearest that can be written"):
+        export(out, to, rate_hz=rate_hz)
+    assert set(to.rglob("*")) == before
+
+
+def test_a_recordings_own_rate_is_rounded_where_flac_cannot_hold_it(tmp_path, to):
+    export(sounding(tmp_path, [track("a")], rate_hz=88112), to)
+    assert soundfile.info(to / "train" / "a_001.flac").samplerate == 88110
 
 
 def test_copies_of_held_out_recordings_and_unsure_octaves_stay_out(tmp_path, to, caplog):
