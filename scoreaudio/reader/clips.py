@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from scoreaudio.errors import AudioError, DatasetError, listed
+from scoreaudio.errors import AudioError, DatasetError
 from scoreaudio.files import cache_folder
 from scoreaudio.reader.corpus import Corpus, listed_once
 from scoreaudio.reader.epochs import Reader
-from scoreaudio.reader.instruments import UNKNOWN, named_programs, programs_of
+from scoreaudio.reader.instruments import Instruments
 from scoreaudio.reader.mel import LogMel
 from scoreaudio.reader.rolls import Rolls, TrackLabels
 from scoreaudio.reader.samples import SampleSource, TrackSamples
@@ -23,6 +23,7 @@ from scoreaudio.timebase import Grid
 
 _RATES_HZ = (1000, 192_000)
 _LONGEST_S = 3600
+_FAULTS_SHOWN = 5
 _log = logging.getLogger(__name__)
 
 
@@ -53,6 +54,7 @@ class Clips(Reader[ClipBatch]):
     target: str = "pitch"  # "pitch_class" folds the `pitches` into 12 columns from C
     batch_size: int = 8
     instruments: Sequence[str] = ()
+    parts: Mapping[str, str] | None = None  # the instrument by a part's name, such as {"Great": "organ"}
     notes: bool = False
     mel: Mapping[str, Any] | None = None  # keywords of `librosa.feature.melspectrogram`
     audio: Path | str | None = None  # a folder to search for recordings that have moved
@@ -66,7 +68,7 @@ class Clips(Reader[ClipBatch]):
         self.rate_hz, self.pitches = int(self.rate_hz), tuple(self.pitches)
         self._grid = Grid(self.rate_hz, round(self.rate_hz / self.frame_rate_hz, 9))
         self._columns = _columns_of(self.pitches, self.target)
-        self._programs = named_programs(self.instruments)
+        self._instruments = Instruments(self.instruments, self.parts or {})
         super().__post_init__()
         mel_grid = self.rate_hz, self._grid.hop_samples, self._labelled_frames()
         self._mel = None if self.mel is None else LogMel(self.mel, *mel_grid)
@@ -75,15 +77,16 @@ class Clips(Reader[ClipBatch]):
         return round(self.seconds * self.frame_rate_hz)
 
     def _open(self, corpus: Corpus) -> list[StoredTrack]:
-        folders = None if self.audio is None else Path(self.audio), Path(self.cache or cache_folder("clips"))
-        source = SampleSource(self.rate_hz, *folders)
+        audio_folder = None if self.audio is None else Path(self.audio)
+        source = SampleSource(self.rate_hz, audio_folder, Path(self.cache or cache_folder("clips")))
         self._samples: list[TrackSamples] = []
         self._labels: list[TrackLabels] = []
-        tracks, unnamed, faults = [], [], []
+        tracks, unnamed_ids, unknown_parts, faults = [], [], [], []
         for track in corpus.select(self.split, self.target, self.where, audio=True):
             shard = read_shard(track.path)
-            if self._programs and UNKNOWN in programs_of(shard.alignment.notes):
-                unnamed.append(track.id)
+            if self._instruments.wanted and (parts := self._instruments.unknown_parts(shard.alignment.notes)):
+                unnamed_ids.append(track.id)
+                unknown_parts += parts
                 continue
             try:
                 self._samples.append(source.of(shard, track.path.parent))
@@ -92,11 +95,16 @@ class Clips(Reader[ClipBatch]):
             self._labels.append(TrackLabels(track, shard))
             tracks.append(track)
         if faults:
-            raise AudioError(listed([f"\n{fault}" for fault in dict.fromkeys(faults)], most=5).lstrip())
-        reason = f"with a part that names no instrument: {listed_once(unnamed)}"
+            faults = list(dict.fromkeys(faults))  # tracks may share a file
+            more = [f"and {len(faults) - _FAULTS_SHOWN} more"] if len(faults) > _FAULTS_SHOWN else []
+            raise AudioError("\n".join(faults[:_FAULTS_SHOWN] + more))
+        reason = (
+            f"with a part that names no instrument: {listed_once(unnamed_ids)}. "
+            f"With parts=, say what plays {listed_once(map(repr, unknown_parts))}"
+        )
         if not tracks:
             raise DatasetError(f"{corpus.name}: no track of the split {self.split!r} can be used ({reason})")
-        if unnamed:
+        if unnamed_ids:
             _log.warning("Left out of the split %r, %s", self.split, reason)
         return tracks
 
@@ -111,13 +119,14 @@ class Clips(Reader[ClipBatch]):
         firsts = np.round(first_frames * self._grid.hop_samples).astype(np.int64)
         shape = len(tracks), self._labelled_frames()
         width = 12 if self.target == "pitch_class" else len(self.pitches)
+        instruments = len(self._instruments.wanted)
         batch = ClipBatch(
             self._read_audio(tracks, firsts, round(self.seconds * self.rate_hz)),
             *Rolls(*(np.zeros((*shape, width), np.float32) for _ in Rolls._fields)),
             valid=np.empty(shape, bool),
             track=tracks,
             start_s=firsts / self.rate_hz,
-            instrument=np.zeros((*shape, len(self._programs), width), np.float32) if self._programs else None,
+            instrument=np.zeros((*shape, instruments, width), np.float32) if instruments else None,
             notes=[] if self.notes else None,
         )
         for clip, (frame, first) in enumerate(zip(first_frames.tolist(), firsts.tolist(), strict=True)):
@@ -142,14 +151,15 @@ class Clips(Reader[ClipBatch]):
         columns = self._columns.take(notes["pitch"], mode="clip")
         labels.mark(Rolls(batch.pitch[clip], batch.onset[clip], batch.offset[clip]), notes, columns, grid, frames)
         if batch.instrument is not None:
-            programs = programs_of(notes)
-            for i, program in enumerate(self._programs):
+            programs = self._instruments.programs_of(notes)
+            for i, program in enumerate(self._instruments.wanted):
                 own = programs == program
                 labels.mark_active(batch.instrument[clip, :, i], notes[own], columns[own], grid, frames)
         if batch.notes is not None:
             start_s, end_s = labels.onsets_and_offsets_s(notes) - batch.start_s[clip]
-            rows = np.c_[start_s, end_s, notes["pitch"], programs_of(notes)][(start_s < self.seconds) & (end_s > 0)]
-            batch.notes.append(rows[np.lexsort(rows.T[[2, 0]])].astype(np.float32))
+            rows = np.c_[start_s, end_s, notes["pitch"], self._instruments.programs_of(notes)]
+            rows = rows[np.lexsort((notes["pitch"], start_s))].astype(np.float32)
+            batch.notes.append(rows[(rows[:, 0] < self.seconds) & (rows[:, 1] > 0)])
 
 
 def _columns_of(pitches: Sequence[int], target: str) -> np.ndarray:

@@ -13,6 +13,8 @@ class LogMel:
         """`options` are keywords of `librosa.feature.melspectrogram`."""
         from librosa import ParameterError
 
+        if not isinstance(options, Mapping):
+            raise DatasetError(f"mel={options!r} must be None or librosa's keywords, such as {{'n_mels': 229}} or {{}}")
         self._options, self._rate_hz = {"n_fft": 2048, **options}, rate_hz
         self._starts = np.round(np.arange(frames) * hop_samples).astype(np.int64)
         try:

@@ -1,17 +1,7 @@
-"""Any stretch of a track's audio at one rate, from a cache that is filled as tracks are first read.
+"""Any stretch of a track's audio at one rate, from a cache that is filled as tracks are first read."""
 
-An entry is named by all that its samples depend on, and appears whole or not at all. So it is never out of date, and
-any number of processes and datasets can share the cache.
-"""
-
-import errno
-import hashlib
-import logging
 import math
-import os
-import shutil
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -20,18 +10,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from scoreaudio.errors import AudioError
-from scoreaudio.files import PARTIAL_SUFFIX, written_whole
+from scoreaudio.reader.sample_cache import SampleEntry, remembered_sha256
 from scoreaudio.shard import Shard
 
 if TYPE_CHECKING:
     from scoreaudio.audio.recording import Mix, Recording
 
 DECODING_VERSION = 1  # raise it whenever the same files would give other samples
-_SAMPLE = np.dtype("<f4")
 _SLACK_S = 0.01  # a shard knows its length only to a sample at 22050 Hz
 _BLOCK_SAMPLES = 1 << 20
-_SPARE_BYTES = 10**9  # left free on the disk, for checkpoints and other programs
-_log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
@@ -47,7 +34,7 @@ class TrackSamples:
     def __post_init__(self) -> None:
         self._count = math.ceil((self.duration_s + _SLACK_S) * self.rate_hz)
         key = [DECODING_VERSION, list(self.checksums), self.start_s, self.end_s, self._count]
-        self._entry = self.cache / f"{self.rate_hz}-hz" / hashlib.sha256(repr(key).encode()).hexdigest() / "samples"
+        self._entry = SampleEntry(self.cache, self.rate_hz, key, self._count)
         self._mix: Mix | None = None  # known once the cache has refused the track
 
     def read_into(self, first: int, samples: np.ndarray) -> None:
@@ -55,42 +42,17 @@ class TrackSamples:
         begin, end = np.clip([-first, self._count - first], 0, len(samples)).tolist()
         samples[:begin] = samples[end:] = 0
         first, samples = max(first, 0), samples[begin:end]
-        if self._read_cached(first, samples):
+        if self._entry.read_into(first, samples):
             return
         if self._mix is None:
-            self._store()
-        if not self._read_cached(first, samples):
+            self._entry.store(self._blocks())
+        if not self._entry.read_into(first, samples):
             self._decode_part(first, samples)
 
-    def _read_cached(self, first: int, samples: np.ndarray) -> bool:
-        with suppress(OSError), self._entry.open("rb") as file:
-            if os.fstat(file.fileno()).st_size == self._count * _SAMPLE.itemsize:
-                file.seek(first * _SAMPLE.itemsize)
-                return file.readinto(samples.data) == samples.nbytes
-        return False
-
-    def _store(self) -> None:
-        from filelock import FileLock
-
-        folder = self._entry.parent
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(folder / "lock"):
-                if not self._read_cached(0, np.empty(1, _SAMPLE)):  # else another process has just stored it
-                    self._write()
-        except (OSError, NotImplementedError) as error:  # the latter where a file system has no locks
-            _warn_once(self.cache, getattr(error, "strerror", None) or str(error))
-
-    def _write(self) -> None:
-        for left_by_a_kill in self._entry.parent.glob(f".*{PARTIAL_SUFFIX}"):
-            left_by_a_kill.unlink()
-        if shutil.disk_usage(self.cache).free < self._count * _SAMPLE.itemsize + _SPARE_BYTES:
-            raise OSError(errno.ENOSPC, "Its disk is nearly full")
-        with self._decode() as recording, written_whole(self._entry) as partial, partial.open("wb") as file:
+    def _blocks(self) -> Iterator[np.ndarray]:
+        with self._decode() as recording:
             for first in range(0, self._count, _BLOCK_SAMPLES):
-                file.write(recording.read(first, min(first + _BLOCK_SAMPLES, self._count)).data)
-            file.flush()
-            os.fsync(file.fileno())
+                yield recording.read(first, min(first + _BLOCK_SAMPLES, self._count))
 
     def _decode(self) -> "Recording":
         from scoreaudio.audio import open_recording
@@ -115,10 +77,8 @@ class TrackSamples:
         self._check_files()
 
     def _check_files(self) -> None:
-        from scoreaudio.shard.audio_finder import remembered_sha256
-
         for path, checksum in zip(self.files, self.checksums, strict=True):
-            if remembered_sha256(self.cache / "checksums", path) != checksum:
+            if remembered_sha256(self.cache, path) != checksum:
                 raise AudioError(f"{path}: has changed since the build")
 
 
@@ -126,18 +86,13 @@ class SampleSource:
     """Finds the audio of shards, and raises `AudioError` for a file that is missing or has changed."""
 
     def __init__(self, rate_hz: int, audio_folder: Path | None, cache_folder: Path) -> None:
-        from scoreaudio.shard.audio_finder import AudioFinder, remembered_sha256
+        from scoreaudio.shard.audio_finder import AudioFinder
 
         self._rate_hz, self._cache = rate_hz, cache_folder.absolute()
-        checksum = cache(partial(remembered_sha256, self._cache / "checksums"))
+        checksum = cache(partial(remembered_sha256, self._cache))
         self._finder_for = cache(lambda out: AudioFinder(out, audio_folder, checksum))
 
     def of(self, shard: Shard, out: Path) -> TrackSamples:
         files = [path.absolute() for path in self._finder_for(out).paths(shard)]
         part_s = shard.audio_start_s, shard.audio_end_s, shard.duration_s
         return TrackSamples(files, shard.checksums["audio"], *part_s, self._rate_hz, self._cache)
-
-
-@cache
-def _warn_once(folder: Path, cause: str) -> None:
-    _log.warning("%s: %s, so further clips are decoded one by one, which is slow; give another cache=", folder, cause)

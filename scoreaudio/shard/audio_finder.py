@@ -1,16 +1,15 @@
 """Finding a shard's recording again, also after it has moved. Only the very files that were built from will do."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 from os.path import isfile  # unlike Path.is_file, it takes a folder that may not be read as "no"
 from pathlib import Path
 
 from scoreaudio.audio import Recording, open_recording
 from scoreaudio.errors import AudioError
-from scoreaudio.files import is_settled, sha256_of, stamp_of, written_whole
+from scoreaudio.files import sha256_of
 from scoreaudio.shard import Shard
 from scoreaudio.timebase import RATE_HZ
 
@@ -90,21 +89,3 @@ def _files_in(folder: Path, suffix: str) -> list[Path]:
     with suppress(OSError):
         return sorted(filter(isfile, (path for path in folder.iterdir() if path.suffix.lower() == suffix)))
     return []
-
-
-def remembered_sha256(memory: Path, path: Path) -> str:
-    """Reads the file only if no process has noted its checksum in the folder `memory` since it last changed."""
-    stamp = stamp_of(path.stat())
-    return _settled_sha256(memory, path.absolute(), tuple(stamp)) if is_settled(stamp) else sha256_of(path)
-
-
-@lru_cache(maxsize=100_000)
-def _settled_sha256(memory: Path, path: Path, stamp: tuple[int, ...]) -> str:
-    note = memory / hashlib.sha256(ascii((str(path), stamp)).encode()).hexdigest()
-    with suppress(OSError):
-        if len(known := note.read_bytes()) == 32 and any(known):
-            return known.hex()
-    sha256 = sha256_of(path)
-    with suppress(OSError), written_whole(note) as partial:
-        partial.write_bytes(bytes.fromhex(sha256))
-    return sha256

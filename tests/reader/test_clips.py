@@ -114,6 +114,16 @@ def test_instrument_rolls_and_note_lists(tmp_path, caplog):
     assert np.allclose(batch.notes[1], [[-0.5, 0.5, 76, 40], [0.2, 1.5, 30, 58], [0.2, 0.4, 48, 42]])
 
 
+def test_parts_say_what_plays_where_the_score_does_not(tmp_path):
+    out = sounding(tmp_path, [played("a", (0.5, 1, 60, "Great"), (0.5, 1, 72, "Piano"), (0.6, 1, 40, ""))])
+    with pytest.raises(DatasetError, match=r"parts=, say what plays '',? (and )?'Great'"):
+        Clips(out, instruments=["organ"])
+    parts = {"Great": "organ", "": "organ", "Piano": "flute"}
+    batch = Clips(out, instruments=["organ", "flute", "piano"], parts=parts, notes=True)[0]
+    assert np.argwhere(batch.instrument[0, 70]).tolist() == [[0, 40 - 21], [0, 60 - 21], [1, 72 - 21]]
+    assert batch.notes[0][:, 3].tolist() == [19, 73, 19]
+
+
 def test_log_mel_is_that_of_the_whole_track_by_librosa(busy):
     import librosa
 
@@ -146,6 +156,8 @@ def test_ranks_epochs_and_held_out_recordings_are_as_for_any_reader(tmp_path):
         {"rate_hz": 16000.5},
         {"mel": {"hop_length": 512}},
         {"mel": {"bands": 80}},
+        {"mel": True},
+        {"parts": {"Great": "kazoophone"}},
     ],
     ids=str,
 )

@@ -1,7 +1,9 @@
 """The audio of `Clips`: its samples, finding its files, and its cache."""
 
+import os
 import shutil
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -12,8 +14,7 @@ from tiny_datasets import track, write_dataset
 
 from scoreaudio import audio, files
 from scoreaudio.errors import AudioError
-from scoreaudio.reader import Clips, samples
-from scoreaudio.shard import audio_finder
+from scoreaudio.reader import Clips, sample_cache
 
 
 def noise(path, seconds, rate_hz=44100, gains=(1, 0.5)):
@@ -63,9 +64,9 @@ def out(tmp_path, monkeypatch):
 def test_a_second_reader_neither_decodes_nor_hashes_and_the_dataset_is_not_written_to(out, monkeypatch):
     monkeypatch.setattr(files, "_CLOCK_STEP_NS", 0)
     before, first = set(out.rglob("*")), Clips(out)[0]
-    audio_finder._settled_sha256.cache_clear()
+    sample_cache._settled_sha256.cache_clear()
     monkeypatch.delattr(audio, "open_recording")
-    monkeypatch.delattr(audio_finder, "sha256_of")
+    monkeypatch.delattr(sample_cache, "sha256_of")
     assert np.array_equal(Clips(out)[0].audio, first.audio) and first.audio.any()
     assert set(out.rglob("*")) == before
 
@@ -107,9 +108,25 @@ def test_what_a_kill_or_a_clean_up_leaves_of_the_cache_is_made_anew(out, tmp_pat
     assert np.array_equal(clips[0].audio, wanted) and cut.exists()
 
 
+def test_what_no_reader_has_opened_for_a_month_leaves_the_cache_when_it_grows(out, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_CLOCK_STEP_NS", 0)
+    cache = tmp_path / "own"
+    Clips(out, rate_hz=8000, cache=cache)[0]
+    (users := cache / "8000-hz" / "takes").mkdir()
+    for path in cache.rglob("*"):
+        os.utime(path, (time.time() - 31 * 24 * 3600,) * 2)
+    sample_cache._remove_unused_once.cache_clear()  # as in a new process
+    sample_cache._settled_sha256.cache_clear()
+    in_use = Clips(out, rate_hz=8000, where={"id": "a"}, cache=cache)
+    Clips(out, rate_hz=4000, where={"id": "a"}, cache=cache)[0]
+    assert [len(list(cache.glob(kind))) for kind in ("8000-hz/*/samples", "checksums/*")] == [1, 1] and users.exists()
+    monkeypatch.delattr(audio, "open_recording")
+    assert in_use[0].audio.any()
+
+
 def test_the_cache_never_fills_its_disk(out, tmp_path, monkeypatch, caplog):
     wanted = Clips(out, cache=tmp_path / "roomy")[0].audio
-    monkeypatch.setattr(samples, "_SPARE_BYTES", shutil.disk_usage(tmp_path).total)
+    monkeypatch.setattr(sample_cache, "_SPARE_BYTES", shutil.disk_usage(tmp_path).total)
     assert np.allclose(Clips(out)[0].audio, wanted, atol=1e-6)
     assert caplog.text.count("nearly full") == 1 and not list((tmp_path / "cache").rglob("samples"))
 
