@@ -11,10 +11,21 @@ class Span(NamedTuple):
     start_s: float | None = None
     end_s: float | None = None
 
+    @property
+    def edges_s(self) -> tuple[float, float]:
+        return self.start_s or 0, self.end_s or math.inf
+
+    @property
+    def length_s(self) -> float:
+        return self.edges_s[1] - self.edges_s[0]
+
+    def shared_s(self, other: "Span") -> float:
+        starts_s, ends_s = zip(self.edges_s, other.edges_s, strict=True)
+        return max(min(ends_s) - max(starts_s), 0)
+
     def meets(self, other: "Span") -> bool:
         """Whether they share most of the shorter one."""
-        starts_s, ends_s = (self.start_s or 0, other.start_s or 0), (self.end_s or math.inf, other.end_s or math.inf)
-        return min(ends_s) - max(starts_s) >= min(ends_s[0] - starts_s[0], ends_s[1] - starts_s[1]) / 2
+        return 0 < self.shared_s(other) >= min(self.length_s, other.length_s) / 2
 
 
 class Finding(NamedTuple):

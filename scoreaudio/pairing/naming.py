@@ -15,7 +15,8 @@ _LONGEST_NAME_BYTES = LONGEST_ID_BYTES // 2 - 10  # an id may be made of two
 def short_names(paths: Sequence[Path], root: Path) -> dict[Path, str]:
     """Each file's stem, after as many of its folders as tell it from the others."""
     names: dict[Path, str] = {}
-    waiting = {path: path.relative_to(root).with_suffix("").parts for path in paths}
+    below = {path: path.relative_to(root if path.is_relative_to(root) else path.parent) for path in paths}
+    waiting = {path: name.with_suffix("").parts for path, name in below.items()}
     for depth in range(1, max(map(len, waiting.values()), default=0) + 1):
         # Files that differ only in their suffix are told apart by no folder.
         holders = Counter(work_key(" ".join(parts[-depth:])) for parts in set(waiting.values()))

@@ -1,5 +1,6 @@
 """Pairing from start to end: list the files, read the scores, search the recordings, and extend the table."""
 
+import os
 import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
@@ -11,6 +12,7 @@ from scoreaudio.errors import DatasetError, ScoreAudioError, check_suffix
 from scoreaudio.pairing.cache import Cache, digest_of
 from scoreaudio.pairing.folders import RECORDING_SUFFIXES, files_below, name_fault
 from scoreaudio.pairing.inputs import Inputs, cause_in
+from scoreaudio.pairing.memory import Memory
 from scoreaudio.pairing.rows import Folder, Rows
 from scoreaudio.pairing.summary import PairingSummary
 from scoreaudio.pairing.table import PairsTable, cell_of, real
@@ -35,9 +37,10 @@ def pair(
     check_suffix(out, (".csv", ".tsv", ".txt"))
     if jobs is not None and jobs < 1:
         raise ScoreAudioError("jobs must be 1 or more")
-    PairsTable(out)  # refuse a table that cannot be extended before the work, not after it
+    table = PairsTable(out)  # one that cannot be extended is refused before the work
     summary, cache, processes = PairingSummary(out), Cache(), process_count(jobs)
     score_files = _files(scores, SCORE_SUFFIXES, "scores", summary)
+    score_files += _scores_from_elsewhere(table, score_files)
     audio_files = _files(audio, RECORDING_SUFFIXES, "recordings", summary)
 
     ledger = Ledger(cache.path("ledger", digest_of([str(scores.absolute()), str(audio.absolute())])))
@@ -53,19 +56,16 @@ def pair(
     score_folder = Folder(scores, {path: checksums[path] for path in score_files if checksums.get(path) in readable})
     audio_folder = Folder(audio, {path: checksums[path] for path in audio_files if checksums.get(path) in found})
 
-    first_paths = _by_checksum(audio_files, checksums)
-    summary.copies = [
-        (first_paths[own], path) for path, own in audio_folder.checksums.items() if first_paths[own] != path
-    ]
-    summary.copies += [(first_paths[one], first_paths[other]) for one, other in inputs.copies(list(found))]
-    summary.copies = sorted((min(both), max(both)) for both in summary.copies)
+    summary.copies = _copies(audio_folder.checksums, inputs)
 
     table = PairsTable(out)  # anew, since its user may have edited it meanwhile
-    summary.moved = table.follow_moves(checksums)
-    rows = Rows(table, score_folder, audio_folder, found)
-    rows.add_new(summary)
-    rows.list_leftovers(summary)
+    memory = Memory(out, anew=table.is_new)
+    summary.moved = table.move(memory.follow_moves(checksums, {path for row in table.rows for path in row.audio}))
+    rows = Rows(table, memory, score_folder, audio_folder, found, summary)
+    rows.add_new()
+    rows.list_leftovers()
     table.save()
+    memory.save()
     summary.elapsed_s = time.perf_counter() - started_s
     return summary
 
@@ -78,6 +78,19 @@ def _files(folder: Path, suffixes: Collection[str], kind: str, summary: PairingS
         raise DatasetError(f"{folder}: {cause}")
     summary.unreadable |= {path: fault for path in files.values() if (fault := name_fault(cell_of(path, summary.out)))}
     return sorted(path for path in files.values() if path not in summary.unreadable)
+
+
+def _scores_from_elsewhere(table: PairsTable, score_files: list[Path]) -> list[Path]:
+    """Those that only the table names. A new recording may play one of them, and must then share its work."""
+    named = {path for row in table.rows for path in row.scores if path.suffix.lower() in SCORE_SUFFIXES}
+    return sorted(filter(os.path.isfile, named - set(map(real, score_files))))
+
+
+def _copies(recordings: Mapping[Path, str], inputs: Inputs) -> list[tuple[Path, Path]]:
+    firsts = _by_checksum(list(recordings), recordings)
+    copies = [(firsts[checksum], path) for path, checksum in recordings.items() if firsts[checksum] != path]
+    copies += [(firsts[one], firsts[other]) for one, other in inputs.copies(list(firsts))]
+    return sorted((min(both), max(both)) for both in copies)
 
 
 def _by_checksum(files: list[Path], checksums: Mapping[Path, str]) -> dict[str, Path]:

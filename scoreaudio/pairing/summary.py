@@ -14,6 +14,7 @@ class PairingSummary:
     added: list[str] = field(default_factory=list)  # ids
     deleted: int = 0  # pieces whose rows the user has deleted
     moved: int = 0  # rows that followed a file
+    renamed: int = 0  # rows that took the `work` of others
     # Each with the cause:
     without_score: dict[Path, str] = field(default_factory=dict)  # recordings, or stretches of them
     without_recording: dict[Path, str] = field(default_factory=dict)
@@ -38,6 +39,8 @@ class PairingSummary:
         lines.append(f"Added {counted(len(self.added), 'row')} in {self.elapsed_s:.1f} s; {self.out} has {self.rows}.")
         if self.moved:
             lines.append(f"Changed the paths in {counted(self.moved, 'row')} whose files have moved.")
+        if self.renamed:
+            lines.append(f"Changed the work in {counted(self.renamed, 'row')} whose music a new row shares.")
         if self.deleted:
             lines.append(f"Left out {counted(self.deleted, 'row')} that you deleted.")
         if self.rows:
