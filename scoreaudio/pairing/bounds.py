@@ -8,6 +8,7 @@ import numpy as np
 
 from scoreaudio.alignment.events import runs_of
 from scoreaudio.alignment.listening import STEP_S, Listening
+from scoreaudio.pairing.fit import Fit
 from scoreaudio.pairing.tracing import AUDIBLE, Performance
 
 
@@ -48,12 +49,17 @@ class Bounds:
         last = _edge(last, _steps(piece.missing_after_s), starts, ceiling, _RING, reach)
         return self._lead_in(first, floor), self._rung_out(last, ceiling)
 
-    def trimmed(self, first: int, last: int, masked: np.ndarray) -> tuple[int, int]:
-        """A row without what lies beyond a pause and is mostly `masked`, which has a flag for each of its steps."""
+    def trimmed(self, first: int, last: int, fit: Fit) -> tuple[int, int]:
+        """A row without what its `fit` mostly masks beyond a pause, or beyond the score's own first or last note."""
+        masked = np.zeros(last - first, bool)
+        for stretch in fit.masked_steps:
+            masked[slice(*stretch)] = True
         balance = np.r_[0, np.cumsum(self._musical[first:last] * np.where(masked, 2, -1))]
         half = (first + last) // 2
-        starts = np.r_[first, self._ends[(first < self._ends) & (self._ends < half)]]
-        ends = np.r_[last, self._starts[(half < self._starts) & (self._starts < last)][::-1]]
+        starts = np.union1d(self._ends, first + np.array(fit.opening_steps, int))
+        ends = np.union1d(self._starts, first + np.array(fit.closing_steps, int))
+        starts = np.r_[first, starts[(first < starts) & (starts < half)]]
+        ends = np.r_[last, ends[(half < ends) & (ends < last)][::-1]]
         start, end = int(starts[balance[starts - first].argmax()]), int(ends[balance[ends - first].argmin()])
         return self._lead_in(start, first), self._rung_out(end, last)
 

@@ -4,8 +4,6 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
 from scoreaudio.alignment.listening import STEP_S, Listening
 from scoreaudio.pairing.bounds import Bounds
 from scoreaudio.pairing.findings import Finding, Findings, Span
@@ -23,6 +21,7 @@ _OTHER_KEY_FLAW = 0.015
 _GAIN_MERIT = 0.2
 _SHARED_BY_NEIGHBOURS = 0.25  # of their steps, at most
 _EDGE_STEPS = 2  # a first note may begin a little before its step
+_TRIMS = 2  # the aligner may see more of a neighbour once a part of it is gone
 _SOME_MUSIC = 0.1  # of a recording's steps
 
 FitOf = Callable[[str, Span], Fit | None]  # asks the aligner about a score and a stretch
@@ -59,10 +58,11 @@ class Chooser:
         """The likeliest performance goes first, against its rivals for the same stretch."""
         findings = Findings()
         for rank, leader in enumerate(self._performances):
-            if sum(leader.overlap(*trial.steps) for trial in self._taken) > 0.5:
+            free = leader.steps * (1 - sum(leader.overlap(*trial.steps) for trial in self._taken))
+            if free < _least_steps(leader):
                 continue
             if (trial := self._tried(leader)) and trial.right:
-                self._take(trial, [one for one in self._performances[rank + 1 :] if _is_rival(one, leader)], findings)
+                self._take(trial, [one for one in self._performances[rank + 1 :] if _is_rival(one, trial)], findings)
             elif trial and (trial.fit or leader.gain >= SURE_GAIN):
                 findings.near_misses.append(Finding(leader.score, trial.span))
         findings.pieces.sort(key=lambda finding: finding.span.start_s or 0)
@@ -88,14 +88,13 @@ class Chooser:
         steps = self._bounds.around(piece, *room)
         if room == (0, len(self._musical)) and self._bounds.is_alone(*steps):
             return _Trial(piece, room, Span(), self._fit_of(piece.score, Span()))
-        if not _stands_alone(piece) or steps[1] - steps[0] < piece.steps / 2:
+        if not _stands_alone(piece) or steps[1] - steps[0] < _least_steps(piece):
             return None
-        if (fit := self._fit_of(piece.score, _span(*steps))) and fit.masked_steps:
-            masked = np.zeros(steps[1] - steps[0], bool)
-            for first, last in fit.masked_steps:
-                masked[first:last] = True
-            steps = self._bounds.trimmed(*steps, masked)
-            fit = self._fit_of(piece.score, _span(*steps))
+        fit = self._fit_of(piece.score, _span(*steps))
+        for _ in range(_TRIMS):
+            if fit and fit.masked_steps:
+                steps = self._bounds.trimmed(*steps, fit)
+                fit = self._fit_of(piece.score, _span(*steps))
         return _Trial(piece, steps, _span(*steps), fit)
 
     def _room(self, piece: Performance) -> tuple[int, int]:
@@ -129,16 +128,24 @@ def _stands_alone(piece: Performance) -> bool:
     return piece.whole or piece.steps * STEP_S >= _SHORTEST_EXCERPT_S
 
 
+def _least_steps(piece: Performance) -> float:
+    """What must be left of it for a row. The search may run on into a neighbour that is akin, as a variation is."""
+    return min(piece.steps / 2, _SHORTEST_EXCERPT_S / STEP_S)
+
+
 def _span(first: int, last: int) -> Span:
     """The last step is left out, since the recording may end within it."""
     return Span(round(first * STEP_S, 2), math.floor((last - 1) * STEP_S * 100) / 100)
 
 
-def _is_rival(one: Performance, leader: Performance) -> bool:
+def _is_rival(one: Performance, trial: _Trial) -> bool:
     """Whether it follows the leader's music about as well: as another edition does, or one of its movements."""
+    leader = trial.piece
+    first, last = max(trial.steps[0], leader.first), min(trial.steps[1], leader.last)
     return (
         one.score != leader.score
         and one.overlap(leader.first, leader.last) > 0.75
+        and one.overlap(first, last) * one.steps > 0.75 * min(one.steps, last - first)  # not what the row left out
         and (one.whole or one.steps > leader.steps / 2)
         and one.gain / one.steps > _RIVAL_GAIN_SHARE * leader.gain / leader.steps
     )

@@ -13,9 +13,9 @@ from scoreaudio.alignment import AlignSettings
 from scoreaudio.alignment.aligner import follow
 from scoreaudio.alignment.events import runs_of
 from scoreaudio.alignment.listening import STEP_FRAMES, STEP_S, Listening, step_of
+from scoreaudio.alignment.route import Route
 from scoreaudio.errors import AlignmentError
 from scoreaudio.pairing.lines import struck_notes
-from scoreaudio.score import Score
 from scoreaudio.transcription.network import CHANCE
 
 _NOTE_STEPS = 7  # a note counts for its length up to this
@@ -32,16 +32,18 @@ class Fit(NamedTuple):
     exchanged: float  # about the share of the notes in whose place others are heard
     transposition: int
     masked_steps: list[list[int]]  # the first and one past the last of each stretch
+    opening_steps: list[int]  # where the first notes of a movement begin
+    closing_steps: list[int]  # where its last notes end
 
     @property
     def same_notes(self) -> bool:
         return self.exchanged * (1.03 - self.sureness + self.masked / 4) < _MOST_DOUBT and self.sureness > 0.75
 
 
-def fit_of(score: Score, listening: Listening) -> Fit | None:
+def fit_of(route: Route, listening: Listening) -> Fit | None:
     """As `build` would find it, or None if that would refuse it."""
     try:
-        alignment = follow(score, listening, None, AlignSettings())
+        alignment = follow(route.score, listening, None, AlignSettings())
     except AlignmentError:
         return None
     notes, valid = alignment.notes, np.ones(listening.steps, bool)
@@ -69,7 +71,15 @@ def fit_of(score: Score, listening: Listening) -> Fit | None:
         float(np.sqrt(unheard * unwritten)),
         int(alignment.transposition),
         runs_of(~valid).tolist(),
+        first[_at_events(notes, route, route.chain.opens_movement)].tolist(),
+        last[_at_events(notes, route, route.chain.closes_movement)].tolist(),
     )
+
+
+def _at_events(notes: np.ndarray, route: Route, events: np.ndarray) -> np.ndarray:
+    """Which notes have the bar and beat of one of the `events`. Both are flags."""
+    written = route.notes[events[route.events.of_note], None]
+    return ((written["measure"] == notes["measure"]) & (written["beat"] == notes["beat"])).any(axis=0)
 
 
 def _share_unheard(listening: Listening, first: np.ndarray, last: np.ndarray, pitch_class: np.ndarray) -> float:

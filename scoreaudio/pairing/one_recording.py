@@ -102,7 +102,7 @@ class _Search:
         return [Performance(*one) for one in found]
 
     def _fit(self, score: str, span: Span) -> Fit | None:
-        fit = self._answer((score, *span), lambda: fit_of(self._route(score).score, self._listening(span)))
+        fit = self._answer((score, *span), lambda: fit_of(self._route(score), self._listening(span)))
         return Fit(*fit) if fit else None
 
     def _listening(self, span: Span) -> Listening:

@@ -1,5 +1,7 @@
 """Which rows pairing finds, and which it must not."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import soundfile
@@ -7,10 +9,14 @@ from made_up import later, noise, perform, silence, write_score
 from shelves import Shelves
 
 import scoreaudio
+from scoreaudio.alignment.listening import STEP_S
 from scoreaudio.annotations.note_files import write_notes
 from scoreaudio.audio import Recording
 from scoreaudio.audio.synthesis import synthesize
+from scoreaudio.pairing.choosing import Chooser
+from scoreaudio.pairing.fit import Fit
 from scoreaudio.pairing.sketch import Excerpt
+from scoreaudio.pairing.tracing import Performance
 from scoreaudio.records import make_notes
 from scoreaudio.timebase import RATE_HZ
 
@@ -86,6 +92,40 @@ def test_a_last_chord_that_the_next_piece_begins_with_stays_with_its_own(shelves
     edges_s = shelves.record("disc.wav", unknown, notes[opening], silence(4), faint)
     shelves.pair()
     assert [edges_s[2] < track.start_s < edges_s[3] + 1.2 for track in shelves.tracks()] == [True]
+
+
+def test_a_row_has_nothing_of_unknown_neighbours_that_no_pause_sets_off(shelves, tmp_path):
+    unknown, piece = write_score(tmp_path / "unknown.krn", seed=2, bars=16), shelves.score("piece.krn", 1, bars=40)
+    long, short = perform(unknown, range(12)), perform(unknown, range(12, 14))
+    inner = later(perform(piece), short["end"].max() - 0.5)
+    attacca = np.r_[short, inner, later(short, inner["end"].max() - 0.5)]
+    edges_s = shelves.record("disc.wav", long, silence(1), attacca, silence(1), long)
+    shelves.pair()
+    (track,) = shelves.tracks()
+    music_s = edges_s[2] + inner["start"].min(), edges_s[2] + inner["end"].max()
+    assert (track.start_s, track.end_s) == pytest.approx(music_s, abs=1)
+
+
+def test_a_variation_that_the_search_took_for_a_repeat_of_its_theme_is_a_piece_of_its_own():
+    def traced(score, gain, first_s, last_s):
+        first, last = round(first_s / STEP_S), round(last_s / STEP_S)
+        return Performance(score, 0, gain, first, last, last - 1, 0, 99, 0, 0, True)
+
+    def fit_of(score, span):
+        """The theme sounds for 75 s, and the variation from 76 s."""
+        turn = max(round((75.5 - (span.start_s or 0)) / STEP_S), 0)
+        steps = round((span.end_s - (span.start_s or 0)) / STEP_S)
+        masked = [0, turn] if score == "variation" else [turn, max(steps, turn)]
+        return Fit(0.99, (masked[1] - masked[0]) / steps, 0, 0, [masked], [], [])
+
+    time_s = np.arange(round(140 / STEP_S)) * STEP_S
+    silent = (np.abs(time_s - 75.5) < 0.5) | (np.abs(time_s - 112.5) < 0.5)
+    sound = np.outer(~silent, np.ones(12))
+    heard = SimpleNamespace(steps=len(time_s), silent=silent, musical=~silent, sound=sound, onset=sound, power=~silent)
+    performances = [traced("theme", 800, 0, 112), traced("edition", 790, 0, 112), traced("variation", 550, 30, 112)]
+    theme, variation = Chooser(performances, heard, fit_of).findings().pieces
+    assert (theme.score, theme.editions, variation.score) == ("theme", ("edition",), "variation")
+    assert [*theme.span, *variation.span] == pytest.approx([0, 75.5, 75.5, 112.5], abs=1)
 
 
 def test_a_repeat_that_the_score_lacks_does_not_divide_a_piece(shelves):
