@@ -2,7 +2,7 @@
 
     python benchmarks/chord_recall.py DATA [--run RUN]
 
-DATA holds `datasets/swd`. RUN adds the CNN features; with the authors' patchwise network that takes minutes.
+DATA holds `datasets/swd`. RUN takes the shipped model's place; with the authors' patchwise network that takes minutes.
 """
 
 import argparse
@@ -61,6 +61,7 @@ def main() -> None:
 
     labellers = {
         "scoreaudio": lambda audio, name: scoreaudio.chords(audio, vocabulary=name),
+        "--features cqt": lambda audio, name: scoreaudio.chords(audio, vocabulary=name, features="cqt"),
         "librosa": lambda audio, name: librosa_chords(audio, VOCABULARIES[name]),
     }
     if run:

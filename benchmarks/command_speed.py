@@ -1,6 +1,7 @@
 """Time each command, as a process and as its Python function, on a small input and on one ten times as large.
 
 The inputs are made up. `download`, `train` and `experiment` are left out: a network or a time limit sets their time.
+`review` has `review_speed.py`.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from build_scale import scoreaudio as run_command
 from build_scale import write_piece
 
 import scoreaudio
+from scoreaudio.files import cache_folder
 from scoreaudio.tables import write_table
 
 PIECE_S = 60
@@ -39,6 +41,7 @@ def commands(run: Path) -> dict:
     return {
         "notes": ("pair.mid -o new/a.csv", lambda: scoreaudio.notes("pair.mid", "new/a.csv")),
         "align": ("pair.mid pair.wav -o new/a.csv", lambda: scoreaudio.align("pair.mid", "pair.wav", "new/a.csv")),
+        "pair": (". . -o new/a.csv --jobs 1", lambda: scoreaudio.pair(".", ".", "new/a.csv", jobs=1)),
         "build": ("pairs.csv -o new --jobs 1", lambda: scoreaudio.build("pairs.csv", out="new", jobs=1)),
         "verify": ("built", lambda: scoreaudio.verify("built")),
         "report": ("built", lambda: scoreaudio.report("built")),
@@ -46,6 +49,9 @@ def commands(run: Path) -> dict:
             "built -o new/a.zip --licence CC0-1.0",
             lambda: scoreaudio.publish("built", "new/a.zip", licence="CC0-1.0"),
         ),
+        "export": ("built -o new", lambda: scoreaudio.export("built", "new")),
+        "predict builtin": ("pair.wav -o new/a.npy", lambda: scoreaudio.predict("builtin", "pair.wav", "new/a.npy")),
+        "evaluate builtin": ("built --split all", lambda: scoreaudio.evaluate("builtin", "built", split="all")),
         "chords": ("pair.wav -o new/a.lab", lambda: scoreaudio.chords("pair.wav", "new/a.lab")),
         "predict": (f"{run} pair.wav -o new/a.npy", lambda: scoreaudio.predict(run, "pair.wav", "new/a.npy")),
         "evaluate": (f"{run} built --split all", lambda: scoreaudio.evaluate(run, "built", split="all")),
@@ -55,7 +61,7 @@ def commands(run: Path) -> dict:
 def median_s(action, runs: int = RUNS) -> float:
     seconds = []
     for _ in range(runs):
-        for folder in "new", "built/report":
+        for folder in "new", "built/report", cache_folder("pairing"):
             shutil.rmtree(folder, ignore_errors=True)
         started_s = time.perf_counter()
         with contextlib.redirect_stdout(io.StringIO()):
@@ -68,6 +74,7 @@ def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
+        os.environ["SCOREAUDIO_CACHE"] = str(scratch / "cache")
         for factor in 1, 10:
             prepare(scratch / str(factor), factor)
         write_piece(scratch / "taught", PIECE_S, 1000)
@@ -77,8 +84,8 @@ def main() -> None:
 
         print("seconds     command: small  large  ratio    Python: small  large  ratio")
         for command, (arguments, function) in commands(scratch / "run").items():
-            line = f"{command:14}"
-            for action in partial(run_command, command, *arguments.split()), function:
+            line = f"{command:16}"
+            for action in partial(run_command, *command.split(), *arguments.split()), function:
                 seconds = []
                 for factor in 1, 10:
                     with contextlib.chdir(scratch / str(factor)):

@@ -33,6 +33,16 @@ def cases_in(folders):
     return sorted({path.parent for folder in folders for path in folder.rglob("score.*")}, key=lambda case: case.name)
 
 
+def cached(path, make_arrays):
+    """The arrays in the .npz file at `path`, which is written if it is given and missing."""
+    if path and path.exists():
+        return np.load(path).values()
+    arrays = list(make_arrays())
+    if path:
+        np.savez(path, *arrays)
+    return arrays
+
+
 def write_record(weights, args, options, quality):
     """Without fonts nothing was trained, and only the quality is renewed. `options` name the arguments that matter."""
     path = weights.with_suffix(".json")

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from music import random_clip
-from provenance import PACKAGE, UNHEARD_FONT, UNHEARD_SEED, average_precision, parser_for, write_record
+from provenance import PACKAGE, UNHEARD_FONT, UNHEARD_SEED, average_precision, cached, parser_for, write_record
 from torch.nn import functional
 
 from scoreaudio.audio import Recording
@@ -155,14 +155,8 @@ def main():
     parser.add_argument("--cache", type=Path, help="an .npz file that keeps the rendered clips")
     args = parser.parse_args()
     if args.fonts:
-        if args.cache and args.cache.exists():
-            features, targets = np.load(args.cache).values()
-        else:
-            clips = (example(clip, args.fonts) for clip in range(args.clips))
-            features, targets = map(np.stack, zip(*clips, strict=True))
-            if args.cache:
-                np.savez(args.cache, features, targets)
-        train(features, targets, args.steps, args.seed)
+        clips = (example(clip, args.fonts) for clip in range(args.clips))
+        train(*cached(args.cache, lambda: map(np.stack, zip(*clips, strict=True))), args.steps, args.seed)
     write_record(WEIGHTS, args, ("clips", "steps"), quality())
 
 

@@ -12,6 +12,7 @@ _HOMES = {
     "align": "one_pair",
     "build": "building",
     "chords": "harmony",
+    "chroma": "transcription.activations",
     "datasets": "catalog",
     "demo": "example",
     "download": "catalog.downloads",

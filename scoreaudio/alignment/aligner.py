@@ -40,7 +40,7 @@ def align_score(
 def follow(score: Score, listening: Listening, measures: Measures | None, settings: AlignSettings) -> Alignment:
     movements = len(score.movements)
     route = Route(score, settings.repeats if movements == 1 else "auto")
-    listening, match, drift_cents = _in_best_tuning(listening, route, settings)
+    listening, match = _in_best_tuning(listening, route, settings)
     if match.log_odds <= 0:
         raise _refusal(score, listening.recording, settings.transposition)
 
@@ -63,7 +63,7 @@ def follow(score: Score, listening: Listening, measures: Measures | None, settin
             raise
     else:
         alignment = _labelled(listening, route, match, None, settings)
-    if drift_cents:
+    if listening.drift_cents:
         repairs += drift_repairs(listening)
     elif settings.tuning_cents is None and len(alignment.masked):
         # Other music beside the piece may have pulled the first estimate. Past half a semitone, the key would change.
@@ -73,13 +73,13 @@ def follow(score: Score, listening: Listening, measures: Measures | None, settin
     return replace(alignment, repairs=(*repairs, *(measures.repairs if measures else ()), *alignment.repairs))
 
 
-def _in_best_tuning(listening: Listening, route: Route, settings: AlignSettings) -> tuple[Listening, Match, float]:
-    """The recording as it matches best, and the cents by which its pitch drifts."""
-    best = listening, find_match(listening, route, settings.transposition), 0.0
+def _in_best_tuning(listening: Listening, route: Route, settings: AlignSettings) -> tuple[Listening, Match]:
+    """The recording as it matches best."""
+    best = listening, find_match(listening, route, settings.transposition)
     for cents, drift_cents in other_tunings(listening, best[1], settings):
         other = listen(listening.recording, cents, drift_cents)
         if (match := find_match(other, route, settings.transposition)).log_odds > _CLEARLY_BETTER * best[1].log_odds:
-            best = other, match, drift_cents
+            best = other, match
     return best
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 
@@ -19,14 +20,13 @@ class SeekingRecording(Recording):
     def __init__(self, files: Sequence[Path], start_s: float, sample_count: int) -> None:
         super().__init__(str(files[0]))
         self._files, self._first, self.sample_count = files, round(start_s * RATE_HZ), sample_count
-        self._block = lru_cache(_KEPT_BLOCKS)(self._decode)
+        self._block, self._lock = lru_cache(_KEPT_BLOCKS)(self._decode), Lock()
 
     def read(self, start: int, stop: int) -> np.ndarray:
         samples = np.zeros(max(stop - start, 0), np.float32)
-        for first in range(
-            max(start, 0) // _BLOCK_SAMPLES * _BLOCK_SAMPLES, min(stop, self.sample_count), _BLOCK_SAMPLES
-        ):
-            part = self._block(first)[max(start - first, 0) : stop - first]
+        for first in range(max(start - start % _BLOCK_SAMPLES, 0), min(stop, self.sample_count), _BLOCK_SAMPLES):
+            with self._lock:  # or two threads would each count a long file's packets
+                part = self._block(first)[max(start - first, 0) : stop - first]
             samples[max(first - start, 0) :][: len(part)] = part
         return samples
 

@@ -3,6 +3,8 @@ from typing import Any
 
 import click
 
+from scoreaudio.cli._options import moved_audio_option
+
 _PATH = click.Path(path_type=Path)
 
 
@@ -14,9 +16,9 @@ _PATH = click.Path(path_type=Path)
     "--features", multiple=True, metavar="NAMES", help="cnn, cqt, stft, iir; for a dataset also score, chord."
 )
 @click.option("--train", type=_PATH, metavar="OUT", help="Learn the chords from this built dataset.")
-@click.option("--run", type=_PATH, metavar="RUN", help="The training run that gives the cnn features.")
+@click.option("--run", type=_PATH, metavar="RUN", help="The run that gives the cnn features.  [default: builtin]")
 @click.option("--split", metavar="NAME", help="neither, song or built.  [default: neither, if the tracks allow it]")
-@click.option("--audio", type=_PATH, metavar="DIR", help="Search here for a dataset's audio that has moved.")
+@moved_audio_option
 def chords(source: Path, out: Path | None, **options: Any) -> None:
     """Label a recording's chords, or test chord recognition on a dataset.
 

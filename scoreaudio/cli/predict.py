@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -12,13 +13,15 @@ from scoreaudio.cli import _training_options as shared
 @click.option(
     "--picture", type=click.Path(dir_okay=False, path_type=Path), help="Also draw them (PNG, JPEG, PDF, SVG)."
 )
+@shared.builtin_target
 @shared.device
-def predict(run: Path, audio: Path, out: Path, picture: Path | None, device: str) -> None:
-    """Write a trained run's activations for a recording.
+def predict(run: Path, audio: Path, out: Path, **options: Any) -> None:
+    """Write a model's activations for a recording.
 
-    They are (frames, 12) from C to B, or (frames, 72) from MIDI 24 if the run learnt pitches.
+    RUN is a trained run, or builtin for the shipped model, which needs no torch. The activations are (frames, 12) from
+    C to B, or (frames, 72) from MIDI 24 for pitches. Above 0.5 means sounding.
     """
     from scoreaudio import training
 
-    frames, classes = training.predict(run, audio, out, picture=picture, device=device).shape
+    frames, classes = training.predict(run, audio, out, **options).shape
     click.echo(f"Wrote {frames} frames of {classes} activations to {out}.")

@@ -14,6 +14,7 @@ from scoreaudio.harmony.folds import FOLD_SCHEMES
 from scoreaudio.harmony.labelling import LABEL_SUFFIXES, label_recording, write_labels
 from scoreaudio.harmony.vocabulary import VOCABULARIES
 from scoreaudio.manifest import MANIFEST_NAME
+from scoreaudio.training.builtin import BUILTIN
 
 Names = str | Sequence[str] | None
 
@@ -31,12 +32,13 @@ def chords(
 ) -> np.ndarray | ChordTable:
     """Label a recording (giving `SPAN` rows), or measure chord-symbol recall on a built dataset (a `ChordTable`).
 
-    `train` is a built dataset to learn the chords from, `run` a training run for the CNN features, and `audio` a
-    folder to search for recordings that have moved. `vocabulary` and `features` take one name or several. A recording
-    gets MajMin and CQT (CNN with a `run`) by default, and a dataset gets all that it can give.
+    `train` is a built dataset to learn the chords from, `run` gives the CNN features (by default "builtin"), and
+    `audio` is searched for recordings that have moved. `vocabulary` and `features` take one name or several.
+    A recording gets MajMin and CNN by default, and a dataset gets all that it can give.
     """
     source = Path(source)
-    out_path, run_path, audio_folder = (None if path is None else Path(path) for path in (out, run, audio))
+    out_path, audio_folder = (None if path is None else Path(path) for path in (out, audio))
+    run_path = Path(run or BUILTIN)
     vocabularies = [VOCABULARIES[name] for name in _chosen("vocabulary", vocabulary, VOCABULARIES)]
     kinds = _chosen("features", features, FEATURES)
     splits = _chosen("split", split, FOLD_SCHEMES)
@@ -44,8 +46,6 @@ def chords(
         raise ScoreAudioError(f"one split is tested at a time; choose {' or '.join(splits)}")
     if split and (train or not source.is_dir()):
         raise ScoreAudioError("a split divides a dataset that is tested against itself; leave it out here")
-    if "cnn" in kinds and run is None:
-        raise ScoreAudioError("CNN features come from a training run; name one with --run")
     check_suffix(out, [".csv"] if source.is_dir() else LABEL_SUFFIXES)
     if out_path and out_path.name == MANIFEST_NAME and out_path.exists():
         raise ScoreAudioError(f"{out_path}: is a dataset's manifest; choose another name")
@@ -54,15 +54,14 @@ def chords(
     if source.is_dir():
         dataset, notes = ChordDataset(source, run_path, audio_folder), list[str]()
         if not kinds:
-            wanted = [kind for kind in FEATURES if run or kind != "cnn"]
-            kinds, notes = usable_features(wanted, [dataset, training] if training else [dataset])
+            kinds, notes = usable_features(list(FEATURES), [dataset, training] if training else [dataset])
         rows = recalls(dataset, kinds, vocabularies or list(VOCABULARIES.values()), next(iter(splits), None), training)
         table = ChordTable(tuple(rows), tuple(notes))
         if out_path:
             table.write_csv(out_path)
         return table
 
-    kind = kinds[0] if kinds else "cnn" if run else "cqt"
+    kind = kinds[0] if kinds else "cnn"
     if len(vocabularies) > 1 or len(kinds) > 1 or kind not in ("cnn", *SIGNAL_FEATURES):
         raise ScoreAudioError(
             f"{source}: a recording takes one vocabulary, and one of cnn, {', '.join(SIGNAL_FEATURES)}"

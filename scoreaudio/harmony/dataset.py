@@ -16,6 +16,8 @@ from scoreaudio.manifest import read_manifest, shard_path
 from scoreaudio.reader.origins import Origin
 from scoreaudio.shard import Shard, open_shard, read_shard
 from scoreaudio.shard.audio_finder import AudioFinder
+from scoreaudio.training import load_model
+from scoreaudio.training.builtin import Builtin
 
 if TYPE_CHECKING:
     from scoreaudio.training.model import Model
@@ -52,7 +54,8 @@ class ChordDataset:
             return "no training run was named"
         if kind in features.BINARY_FEATURES:
             return ""
-        shards = [track.shard for track in self.tracks if not (track.shard.has_features and kind in ("cnn", "cqt"))]
+        from_hcqt = kind == "cqt" or (kind == "cnn" and not isinstance(self.model, Builtin))
+        shards = [track.shard for track in self.tracks if not (track.shard.has_features and from_hcqt)]
         absent = sum(not (shard.audio and all(map(self._finder.possible, shard.audio))) for shard in shards)
         return f"{absent} of the {len(self.tracks)} tracks have no audio" if absent else ""
 
@@ -63,16 +66,18 @@ class ChordDataset:
         return [self._features(kind, track) for track in tracks]
 
     @cached_property
-    def model(self) -> "Model":
-        from scoreaudio.training import load_model
-
+    def model(self) -> "Model | Builtin":
         assert self.run is not None
         return load_model(self.run)
 
     def _features(self, kind: str, track: ChordTrack) -> np.ndarray:
         if kind == "cnn":
             hop_samples = self.model.settings.hop_samples
-            if track.shard.has_features and track.shard.hop_samples == hop_samples:
+            if (
+                track.shard.has_features
+                and track.shard.hop_samples == hop_samples
+                and not isinstance(self.model, Builtin)
+            ):
                 activations = self.model.shard_activations(track.path)
             else:
                 with self._finder.open(track.shard) as recording:

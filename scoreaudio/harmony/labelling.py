@@ -4,57 +4,79 @@ from pathlib import Path
 
 import numpy as np
 
+from scoreaudio.annotations.harte import parse_chord
 from scoreaudio.audio import Recording
 from scoreaudio.errors import DatasetError
 from scoreaudio.files import written_whole
 from scoreaudio.harmony import features, hmm
 from scoreaudio.harmony.dataset import ChordDataset
 from scoreaudio.harmony.folds import held_out
-from scoreaudio.harmony.recogniser import Recogniser, tuned_recognisers
-from scoreaudio.harmony.vocabulary import Vocabulary
+from scoreaudio.harmony.recogniser import tuned_recognisers
+from scoreaudio.harmony.vocabulary import VOCABULARIES, Vocabulary
 from scoreaudio.records import SPAN
 from scoreaudio.tables import table_text
 from scoreaudio.timebase import RATE_HZ
+from scoreaudio.training import load_model
+from scoreaudio.training.builtin import is_builtin
 from scoreaudio.tuning import estimate_tuning_cents
 
 LABEL_SUFFIXES = (".lab", ".jams", ".csv")
 _TEMPLATE_SETTINGS = hmm.Settings(compression=1.0, filter_frames=3, change_probability=1e-6)
+_RARITY, _RARE = {"maj": 0.0, "min": 0.0, "7": 1.0, "dim7": 1.0}, 2.0  # the price of a quality, for each frame
+_ROOT_IN_BASS = 1.0
 _SILENT_BELOW_DB = -50  # from the loudest frame
 _SHORTEST_SILENCE_FRAMES = 5
 
 
 def label_recording(
-    recording: Recording, kind: str, vocabulary: Vocabulary, train: ChordDataset | None, run: Path | None
+    recording: Recording, kind: str, vocabulary: Vocabulary, train: ChordDataset | None, run: Path
 ) -> np.ndarray:
     """`SPAN` rows that cover the recording, with `N` where it is silent. Without `train`, chords are templates."""
-    if train is None:
-        recogniser = Recogniser(vocabulary, _TEMPLATE_SETTINGS, hmm.emission_weights(vocabulary))
-    else:
+    if train:
         fold = held_out(train.tracks, range(len(train.tracks)), [])
         if not fold.train:
             raise DatasetError(f"{train.folder}: has chords for one work; it takes one to train and one to validate")
         truth = [track.states(vocabulary) for track in train.tracks]
         [recogniser] = tuned_recognisers(kind, train.features(kind), truth, vocabulary, [fold])
 
-    if kind == "cnn" and run:
-        from scoreaudio.training import load_model
-
-        model = load_model(run)
-        activations = model.recording_activations(recording)
-        chroma = features.network_features(activations, model.settings.hop_samples, recording.sample_count)
+    bass = None
+    if kind == "cnn":
+        model = load_model(run, target="pitch" if is_builtin(run) else None)
+        activations, grid = model.recording_activations(recording), (model.settings.hop_samples, recording.sample_count)
+        chroma = features.network_features(activations, *grid)
+        if model.settings.target == "pitch":
+            bass = features.network_features(_as_lowest(activations), *grid)
     else:
         chroma = features.signal_features(kind, recording, estimate_tuning_cents(recording))
 
-    if train is None:
-        # Templates know no noise floor, which would otherwise favour chords of four notes over those of three.
-        chroma = np.maximum(chroma - np.median(chroma, axis=1, keepdims=True), 0)
-    states = np.where(_silent_frames(recording), -1, recogniser.states(chroma))
+    states = recogniser.states(chroma) if train else _by_templates(chroma, bass, vocabulary)
+    states = np.where(_silent_frames(recording), -1, states)
     changes = np.flatnonzero(np.diff(states)) + 1
     edges_s = np.r_[0, (changes - 0.5) * features.CHORD_HOP_SAMPLES / RATE_HZ, recording.duration_s]
     spans = np.zeros(len(changes) + 1, SPAN)
     spans["start"], spans["end"] = edges_s[:-1], edges_s[1:]
     spans["label"] = np.array([*vocabulary.labels, "N"])[states[np.r_[0, changes]]]
     return spans
+
+
+def _as_lowest(pitch: np.ndarray) -> np.ndarray:
+    """The probability that each pitch is the lowest that sounds."""
+    return pitch * np.cumprod(np.pad(1 - pitch[:, :-1], ((0, 0), (1, 0)), constant_values=1), axis=1)
+
+
+def _by_templates(chroma: np.ndarray, bass: np.ndarray | None, vocabulary: Vocabulary) -> np.ndarray:
+    """All chords are listened for, and then simplified: a seventh chord fits the template of its triad badly."""
+    richest, settings = VOCABULARIES["sevenths"], _TEMPLATE_SETTINGS
+    # Templates know no noise floor, which would otherwise favour chords of four notes over those of three.
+    above_floor = np.maximum(chroma - np.median(chroma, axis=1, keepdims=True), 0)
+    prepared = hmm.prepared(above_floor, settings.compression, settings.filter_frames)
+    emissions = hmm.log_emissions(prepared, hmm.emission_weights(richest))
+    emissions -= [_RARITY.get(quality, _RARE) for quality, _ in richest.chords]
+    if bass is not None:
+        emissions += _ROOT_IN_BASS * bass[:, [root for _, root in richest.chords]]
+        emissions *= (chroma.sum(axis=1, keepdims=True) / 3).clip(0, 1)  # fewer notes than a triad say less
+    simplified = np.array([vocabulary.state_of(parse_chord(label)) for label in richest.labels])
+    return simplified[hmm.decode(emissions, settings.change_probability)]
 
 
 def lab_text(spans: np.ndarray) -> str:

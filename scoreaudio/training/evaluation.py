@@ -3,6 +3,7 @@
 import json
 import logging
 from dataclasses import asdict, astuple, dataclass
+from functools import cache, partial
 from pathlib import Path
 
 from tqdm import tqdm
@@ -11,7 +12,12 @@ from scoreaudio.errors import DatasetError, check_suffix
 from scoreaudio.files import written_whole
 from scoreaudio.reader.corpus import Corpus, Folders, listed_once, warn_of_shared_works
 from scoreaudio.reader.origins import copies_among
+from scoreaudio.shard import read_shard
+from scoreaudio.shard.audio_finder import AudioFinder, check_length
+from scoreaudio.shard.hdf5 import frame_arrays
 from scoreaudio.tables.printing import lined_up
+from scoreaudio.timebase import frame_times_s
+from scoreaudio.training.builtin import Builtin
 from scoreaudio.training.metrics import ActivationHistogram, Metrics
 from scoreaudio.training.runs import load_model
 
@@ -40,12 +46,17 @@ def evaluate(
     out: Path | str | None = None,
     *,
     split: str = "test",
+    target: str | None = None,
+    audio: Path | str | None = None,
     device: str = "auto",
 ) -> Evaluation:
-    """Frame-wise measures on the valid frames of a split. `out` gets them as JSON."""
+    """Frame-wise measures on the valid frames of a split. `out` gets them as JSON.
+
+    `run` may be "builtin", for either `target`. It hears the recordings, which are also sought in the folder `audio`.
+    """
     check_suffix(out, [".json"])
-    model, corpus = load_model(run, device), Corpus.open(source)
-    tracks = corpus.select(split, model.settings.target)
+    model, corpus = load_model(run, device, target), Corpus.open(source)
+    tracks = corpus.select(split, model.settings.target, audio=isinstance(model, Builtin))
     seen = [tracks[i] for i in copies_among([track.origin for track in tracks], model.trained_on)]
     if seen and split != "train":
         names = listed_once(track.id for track in seen)
@@ -60,14 +71,22 @@ def evaluate(
         warn_of_shared_works([track.origin for track in tracks], model.trained_on)
 
     overall, each = ActivationHistogram(), {}
+    finder_in = cache(partial(AudioFinder, audio_folder=None if audio is None else Path(audio)))
     for track in tqdm(tracks, unit="track", disable=None, leave=False):
-        valid = track.read("valid") > 0
-        pair = model.shard_activations(track)[valid], track.read(model.settings.target)[valid]
+        shard = read_shard(track.path)
+        if isinstance(model, Builtin):
+            with finder_in(track.path.parent).open(shard) as recording:
+                check_length(recording, shard.duration_s, len(shard.audio))
+                activations = model.recording_activations(recording, frame_times_s(shard.frames, shard.hop_samples))
+        else:
+            activations = model.shard_activations(track)
+        labels = frame_arrays(shard)
+        pair = activations[labels["valid"] > 0], labels[model.settings.target][labels["valid"] > 0]
         name = track.id if len(corpus.folders) == 1 else str(track.path.with_suffix(""))
         each[name] = ActivationHistogram().add(*pair).metrics()
         overall.add(*pair)
     evaluation = Evaluation(Path(run), split, model.settings.target, each, overall.metrics())
     if out is not None:
-        with written_whole(Path(out)) as partial:
-            partial.write_text(evaluation.as_json() + "\n", encoding="utf-8")
+        with written_whole(Path(out)) as unfinished:
+            unfinished.write_text(evaluation.as_json() + "\n", encoding="utf-8")
     return evaluation

@@ -1,4 +1,4 @@
-"""Apply a run to a recording."""
+"""Apply a run, or the shipped model, to a recording."""
 
 from pathlib import Path
 
@@ -15,18 +15,20 @@ def predict(
     audio: Path | str,
     out: Path | str | None = None,
     *,
+    target: str | None = None,
     picture: Path | str | None = None,
     device: str = "auto",
 ) -> np.ndarray:
-    """Activations from 0 to 1, float32: (frames, 12) from C to B, or (frames, 72) if the run learnt pitches.
+    """Activations from 0 to 1, float32: (frames, 12) from C to B, or (frames, 72) from MIDI 24.
 
-    The frames are those of the shards that the run learnt from. `out` gets them as .npy.
+    `run` may be "builtin", whose `target` is "pitch_class" or "pitch". The frames are those of the shards that the
+    run learnt from. `out` gets them as .npy.
     """
     from scoreaudio.audio import open_recording
 
     check_suffix(out, [".npy"])
     check_suffix(picture, PICTURE_SUFFIXES)
-    model = load_model(run, device)
+    model = load_model(run, device, target)
     with open_recording(Path(audio)) as recording:
         activations = model.recording_activations(recording)
     if out is not None:

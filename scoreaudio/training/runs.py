@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from scoreaudio.errors import DatasetError, ScoreAudioError, counted
 from scoreaudio.reader.corpus import Corpus, Folders
+from scoreaudio.reader.tracks import check_target
 from scoreaudio.timebase import HOP_SAMPLES
+from scoreaudio.training.builtin import Builtin, is_builtin
 from scoreaudio.training.schedule import MOST_EPOCHS, TimeLimit
 from scoreaudio.training.settings import Settings, model_name
 
@@ -78,16 +80,23 @@ def train(
     return Outcome(run, settings, len(trainer.training.tracks), progress.step, progress.seconds, *trainer.best, reason)
 
 
-def load_model(run: Path | str, device: str = "auto") -> "Model":
-    """The model that a run kept."""
+def load_model(run: Path | str, device: str = "auto", target: str | None = None) -> "Model | Builtin":
+    """The model that a run kept, or for "builtin" the shipped one. Only that has both targets to choose from."""
+    if target:
+        check_target(target)
+    if is_builtin(run):
+        return Builtin(Settings(target=target or Settings.target))
     require_torch()
     from scoreaudio.training.model import Model, choose_device
 
-    return Model.load(Path(run), choose_device(device))
+    model = Model.load(Path(run), choose_device(device))
+    if target not in (None, model.settings.target):
+        raise DatasetError(f"{run}: has learnt the target {model.settings.target}, and cannot give {target}")
+    return model
 
 
 def require_torch() -> None:
-    if missing := [name for name in ("torch", "safetensors", "matplotlib") if find_spec(name) is None]:
+    if missing := [name for name in ("torch", "safetensors") if find_spec(name) is None]:
         raise ScoreAudioError(
             f"this needs {' and '.join(missing)}; install scoreaudio with its `train` extra, as in "
             "pip install '.[train]'"

@@ -43,6 +43,12 @@ def test_a_recording_is_labelled_with_no_options(tmp_path):
     assert np.array(starts, float) == pytest.approx(1.5 * np.arange(6), abs=0.16)
 
 
+@pytest.mark.parametrize("features", ["cnn", "cqt"])
+def test_chords_beyond_the_vocabulary_are_simplified_as_annotations_are(tmp_path, features):
+    spans = chords(recording(tmp_path / "a.flac", ["C:maj", "B:dim", "G:7", "F#:hdim7"]), features=features)
+    assert np.char.decode(spans["label"]).tolist() == ["C:maj", "B:min", "G:maj", "F#:min"]
+
+
 def test_label_files_open_in_mir_eval_in_jams_and_in_a_build(tmp_path):
     labels = ["C:maj", "B:dim7", "G:7", "Eb:aug"]
     expected = ["C:maj", "D:dim7", "G:7", "Eb:aug"]
@@ -70,7 +76,7 @@ def test_training_teaches_the_datasets_way_of_naming_chords(tmp_path):
 
 def test_every_kind_of_feature_recognises_block_chords(heard, tmp_path):
     table = chords(heard, tmp_path / "table.csv", vocabulary="majmin")
-    assert [row.features for row in table.rows] == ["CQT", "STFT", "IIR", "Score", "Chord"]
+    assert [row.features for row in table.rows] == ["CNN", "CQT", "STFT", "IIR", "Score", "Chord"]
     assert all(row.recall > 0.9 and row.training == "song split" and row.tracks == 3 for row in table.rows)
     assert read_table(tmp_path / "table.csv").numbers("recall").tolist() == [row.recall for row in table.rows]
 
@@ -124,7 +130,7 @@ def test_a_work_in_both_datasets_is_only_tested(tmp_path):
     ("options", "message"),
     [
         ({"features": "cqt"}, "no CQT features, since 3 of the 3 tracks have no audio"),
-        ({"features": "cnn"}, "name one with --run"),
+        ({"features": "cnn"}, "no CNN features, since 3 of the 3 tracks have no audio"),
         ({"features": "score,mfcc"}, "unknown features 'mfcc'"),
         ({"split": "song,built"}, "one split is tested at a time"),
         ({"split": "neither"}, "each in two performances"),
