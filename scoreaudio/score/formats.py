@@ -12,7 +12,7 @@ from scoreaudio.score.model import Score
 if TYPE_CHECKING:
     from scoreaudio.score.notation import Notation
 
-READER_VERSION = 5  # raise it when any file reads differently: cached scores and built tracks are then redone
+READER_VERSION = 6  # raise it when any file reads differently: cached scores and built tracks are then redone
 
 
 def _read_midi(path: Path, pedal: bool) -> Score:

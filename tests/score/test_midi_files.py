@@ -187,6 +187,13 @@ def test_track_names_keep_their_accents(tmp_path, encoding):
     assert notes["instrument"][0].decode() == "Flûte"
 
 
+def test_a_name_that_three_programs_share_is_a_title(tmp_path):
+    named = f"0:ff.03.{b'Requiem'.hex()}"
+    tracks = [f"{named} 0:c{i}.{program:02x} 0:9{i}.4{i}.50 100:8{i}.4{i}.00" for i, program in enumerate((40, 42, 73))]
+    assert read(tmp_path, smf(*tracks))["instrument"].tolist() == [b"violin", b"cello", b"flute"]
+    assert read(tmp_path, smf(*tracks[:2]))["instrument"].tolist() == [b"Requiem"] * 2
+
+
 def test_tracks_that_the_header_does_not_count_are_read(tmp_path):
     assert spelled(read(tmp_path, smf(ONE) + track(TUNE) + b"\x1a\x1a")) == "60@0-100 72@0-100"
 

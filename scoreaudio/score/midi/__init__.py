@@ -1,5 +1,6 @@
 """Standard MIDI Files: from bytes to events, to strokes of keys, to the notes that sound, in bars."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -54,13 +55,13 @@ def _strokes(sequence: Sequence, ports: Mapping[int, Synthesizer]) -> np.ndarray
 
 
 def _instruments(sequence: Sequence, named_tracks: bool) -> dict[tuple[int, int], str]:
-    """The track's name, or else the program's. The only track of a type 0 file bears the title instead."""
-    names = {}
+    """The track's name, or else the program's. A name that many programs share is the title, as in a type 0 file."""
+    programs, programs_by_name = {}, defaultdict(set)
     for track, channel in {key[:2] for key in sequence.presses}:
-        program = sequence.programs.get((track, channel), sequence.programs.get((None, channel), 0))
-        name = sequence.track_names.get(track) if named_tracks else None
-        names[track, channel] = name or PROGRAM_NAMES[program]
-    return names
+        programs[track, channel] = sequence.programs.get((track, channel), sequence.programs.get((None, channel), 0))
+        programs_by_name[sequence.track_names.get(track)].add(programs[track, channel])
+    names = {track: name for track, name in sequence.track_names.items() if len(programs_by_name[name]) < 3}
+    return {key: (named_tracks and names.get(key[0])) or PROGRAM_NAMES[program] for key, program in programs.items()}
 
 
 def _clock(division: int, quarter_s: dict[float, float]) -> tuple[dict[float, float], dict[float, float]]:
