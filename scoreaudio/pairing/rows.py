@@ -45,12 +45,17 @@ class Rows:
                 self._rows_of[path][index] = row.span
             for checksum in filter(None, map(self._real_checksums.get, row.scores)):
                 self._works.enter(index, checksum)
+        for path, findings in self._found.items():
+            for index, span in self._rows_of[real(path)].items():
+                met = [piece for piece in findings.pieces if span.meets(piece.span)]
+                if len(met) == 1 and not self._was_replaced(path):  # whatever score or notes its user gave the row
+                    self._works.enter(index, met[0].score)
 
     def add_new(self) -> None:
         score_names = short_names(list(self._scores.checksums), self._scores.root)
         audio_names = short_names(list(self._audio.checksums), self._audio.root)
         ids, summary = UniqueNames(row.id for row in self._table.rows), self._summary
-        for audio, piece in list(self._new_pieces()):
+        for audio, piece in self._new_pieces():
             score = self._paths[piece.score]
             id = ids.new(audio_names[audio] + f"-{score_names[score]}" * (piece.span != Span()))
             work = self._works.name(piece.score, score_names[score])
@@ -105,9 +110,6 @@ class Rows:
                     continue
                 earlier.clear()
             self._memory.note(audio, self._audio.checksums[audio])
-            for index, span in rows.items():  # whatever score or notes its user gave it
-                if len(met := [piece for piece in findings.pieces if span.meets(piece.span)]) == 1:
-                    self._works.enter(index, met[0].score)
             for piece in findings.pieces:
                 known = [one.span for one in earlier if one.span.meets(piece.span)]
                 has_row = any(map(piece.span.meets, rows.values()))

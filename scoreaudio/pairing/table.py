@@ -71,17 +71,18 @@ class PairsTable:
 
     def move(self, moves: Mapping[Path, Path]) -> int:
         """Name the new paths in place of these real ones. Returns how many rows changed."""
-        for name, field in [("score", "scores"), ("audio", "audio")] if moves else []:
-            for index, cell in enumerate(self._cells[name]):
-                # The name of a file that is gone may have the separator in it.
-                paths = (self._folder / cell,) if real(self._folder / cell) in moves else paths_in(cell, self._folder)
-                if any(real(path) in moves for path in paths):
-                    paths = tuple(moves.get(real(path), path) for path in paths)
-                    cells = (cell_of(path, self.path) for path in paths)
-                    self._changes[index][self._names[name]] = PATH_SEPARATOR.join(cells)
-                    changed: dict[str, Any] = {field: tuple(map(real, paths))}
-                    self.rows[index] = self.rows[index]._replace(**changed)
+        for index, row in enumerate(self.rows if moves else ()):
+            scores, audio = (self._moved(index, name, moves) for name in ("score", "audio"))
+            self.rows[index] = row._replace(scores=scores, audio=audio)
         return len(self._changes)
+
+    def _moved(self, index: int, name: str, moves: Mapping[Path, Path]) -> tuple[Path, ...]:
+        cell = self._cells[name][index]
+        # The name of a file that is gone may have the separator in it.
+        old = [self._folder / cell] if real(self._folder / cell) in moves else list(paths_in(cell, self._folder))
+        if (new := [moves.get(real(path), path) for path in old]) != old:
+            self._changes[index][self._names[name]] = PATH_SEPARATOR.join(cell_of(path, self.path) for path in new)
+        return tuple(map(real, new))
 
     def set_work(self, index: int, work: str) -> None:
         self._changes[index][self._names["work"]] = work
