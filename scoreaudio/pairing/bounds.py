@@ -56,11 +56,12 @@ class Bounds:
             masked[slice(*stretch)] = True
         balance = np.r_[0, np.cumsum(self._musical[first:last] * np.where(masked, 2, -1))]
         half = (first + last) // 2
-        starts = np.union1d(self._ends, first + np.array(fit.opening_steps, int))
-        ends = np.union1d(self._starts, first + np.array(fit.closing_steps, int))
-        starts = np.r_[first, starts[(first < starts) & (starts < half)]]
-        ends = np.r_[last, ends[(half < ends) & (ends < last)][::-1]]
-        start, end = int(starts[balance[starts - first].argmax()]), int(ends[balance[ends - first].argmin()])
+        starts = np.union1d(self._ends[self._ends < half], first + np.array([0, *fit.opening_steps]))
+        ends = np.union1d(self._starts[half < self._starts], [last, *(first + step for step in fit.closing_steps)])
+        starts, ends = starts[(first <= starts) & (starts < last)], ends[ends <= last][::-1]  # the widest row first
+        loss = np.where(starts[:, None] < ends, balance[ends - first] - balance[starts - first, None], np.inf)
+        best = np.unravel_index(loss.argmin(), loss.shape)
+        start, end = int(starts[best[0]]), int(ends[best[1]])
         return self._lead_in(start, first), self._rung_out(end, last)
 
     def is_alone(self, first: int, last: int) -> bool:

@@ -14,7 +14,7 @@ from scoreaudio.alignment.result import METHOD_VERSION
 from scoreaudio.files import cache_folder, written_whole
 from scoreaudio.score import READER_VERSION
 
-PAIRING_VERSION = 6  # raise it whenever the same files would give other lines, sketches or findings
+PAIRING_VERSION = 7  # raise it whenever the same files would give other lines, sketches or findings
 
 
 def digest_of(texts: Iterable[str]) -> str:

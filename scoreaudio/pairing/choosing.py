@@ -63,14 +63,15 @@ class Chooser:
                 continue
             if (trial := self._tried(leader)) and trial.right:
                 self._take(trial, [one for one in self._performances[rank + 1 :] if _is_rival(one, trial)], findings)
-            elif trial and (trial.fit or leader.gain >= SURE_GAIN):
+            elif trial and trial.fit:
                 findings.near_misses.append(Finding(leader.score, trial.span))
         findings.pieces.sort(key=lambda finding: finding.span.start_s or 0)
         findings.unmatched = self._unmatched()
         return findings
 
     def _take(self, leader: _Trial, rivals: list[Performance], findings: Findings) -> None:
-        trials = [leader, *filter(None, map(self._tried, rivals[:_MOST_RIVALS]))]
+        tried = filter(None, map(self._tried, rivals[:_MOST_RIVALS]))
+        trials = [leader, *(one for one in tried if one.span.meets(leader.span))]  # not one trimmed to a neighbour
         least_gain = _EQUAL_GAIN_SHARE * leader.piece.gain
         equals = [one for one in trials if one.right and one.piece.gain >= least_gain]
         self._taken.append(best := max(equals, key=lambda one: one.merit))
@@ -93,8 +94,9 @@ class Chooser:
         fit = self._fit_of(piece.score, _span(*steps))
         for _ in range(_TRIMS):
             if fit and fit.masked_steps:
-                steps = self._bounds.trimmed(*steps, fit)
-                fit = self._fit_of(piece.score, _span(*steps))
+                start, end = self._bounds.trimmed(*steps, fit)
+                if end - start >= _least_steps(piece):
+                    steps, fit = (start, end), self._fit_of(piece.score, _span(start, end))
         return _Trial(piece, steps, _span(*steps), fit)
 
     def _room(self, piece: Performance) -> tuple[int, int]:

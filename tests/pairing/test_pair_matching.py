@@ -106,7 +106,8 @@ def test_a_row_has_nothing_of_unknown_neighbours_that_no_pause_sets_off(shelves,
     assert (track.start_s, track.end_s) == pytest.approx(music_s, abs=1)
 
 
-def test_a_variation_that_the_search_took_for_a_repeat_of_its_theme_is_a_piece_of_its_own():
+@pytest.mark.parametrize(("start_s", "end_s"), [(30, 112), (30, 170), (5, 112)])
+def test_a_variation_that_the_search_took_for_a_repeat_of_its_theme_is_a_piece_of_its_own(start_s, end_s):
     def traced(score, gain, first_s, last_s):
         first, last = round(first_s / STEP_S), round(last_s / STEP_S)
         return Performance(score, 0, gain, first, last, last - 1, 0, 99, 0, 0, True)
@@ -116,16 +117,19 @@ def test_a_variation_that_the_search_took_for_a_repeat_of_its_theme_is_a_piece_o
         turn = max(round((75.5 - (span.start_s or 0)) / STEP_S), 0)
         steps = round((span.end_s - (span.start_s or 0)) / STEP_S)
         masked = [0, turn] if score == "variation" else [turn, max(steps, turn)]
-        return Fit(0.99, (masked[1] - masked[0]) / steps, 0, 0, [masked], [], [])
+        return Fit(0.99, (masked[1] - masked[0]) / steps, 0, 0, [masked], [turn], [turn] * (score != "variation"))
 
-    time_s = np.arange(round(140 / STEP_S)) * STEP_S
-    silent = (np.abs(time_s - 75.5) < 0.5) | (np.abs(time_s - 112.5) < 0.5)
+    time_s = np.arange(round(200 / STEP_S)) * STEP_S
+    silent = (np.abs(time_s - 75.5) < 0.5) | (np.abs(time_s - end_s - 0.5) < 0.5)
     sound = np.outer(~silent, np.ones(12))
     heard = SimpleNamespace(steps=len(time_s), silent=silent, musical=~silent, sound=sound, onset=sound, power=~silent)
-    performances = [traced("theme", 800, 0, 112), traced("edition", 790, 0, 112), traced("variation", 550, 30, 112)]
+    performances = [
+        traced(*one, end_s) for one in (("theme", 800, 0), ("edition", 790, 0), ("variation", 550, start_s))
+    ]
     theme, variation = Chooser(performances, heard, fit_of).findings().pieces
     assert (theme.score, theme.editions, variation.score) == ("theme", ("edition",), "variation")
-    assert [*theme.span, *variation.span] == pytest.approx([0, 75.5, 75.5, 112.5], abs=1)
+    assert Chooser(performances, heard, lambda *_: None).findings().near_misses == []  # `build` would refuse those
+    assert [*theme.span, *variation.span] == pytest.approx([0, 75.5, 75.5, end_s + 0.5], abs=1)
 
 
 def test_a_repeat_that_the_score_lacks_does_not_divide_a_piece(shelves):
