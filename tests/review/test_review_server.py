@@ -157,7 +157,7 @@ def test_a_typed_fault_is_shown_and_a_failed_track_can_be_freed_of_it(reviewed, 
 
 
 def test_moved_audio_is_named_and_the_rest_still_works(reviewed):
-    (reviewed.folder / "plain.wav").rename(reviewed.folder / "elsewhere.wav")
+    (reviewed.folder / "plain.wav").unlink()
     client = create_app(LiveDataset(reviewed.out, None)).test_client()
     assert "plain.wav: no longer there" in client.get("/tracks/plain.html").text
     assert correct(client, action="exclude", start=1, end=2).status_code == 200
