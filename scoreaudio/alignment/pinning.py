@@ -13,6 +13,7 @@ from scoreaudio.alignment.events import runs_of
 from scoreaudio.alignment.result import Itinerary
 from scoreaudio.records import opens_bar
 
+_BREAK_S = 1.0  # between two bars, this much time is something else
 _LACKING_S = 20.0  # dropped bars that lack more of their time were left out by the performers
 _NEAR_BARS = 2  # the bar lines this far from a pin stay, if they can
 _DOUBTFUL_BARS = 8  # doubtful ones give way up to this far
@@ -81,11 +82,11 @@ def _passage_of_row(joined: np.ndarray) -> np.ndarray:
 
 def _joined(itinerary: Itinerary, line_s: np.ndarray) -> np.ndarray:
     """Whether each row leads straight to the next. A pin in a dropped bar brings back its neighbours, if they fit."""
-    joined = np.abs(itinerary.heard_s[1:, 0] - itinerary.heard_s[:-1, 1]) < 1e-3
+    joined = itinerary.heard_s[1:, 0] - itinerary.heard_s[:-1, 1] < _BREAK_S
     for first, last in pairwise(np.flatnonzero(np.isfinite(line_s)).tolist()):
         if not itinerary.labelled[[first, last]].all():
             expected_s = slowness(itinerary, first) * np.ptp(itinerary.bars["start"][[first, last]])
-            joined[first:last] = -_LACKING_S < line_s[last] - line_s[first] - expected_s < 2 * expected_s + 1
+            joined[first:last] = -_LACKING_S < line_s[last] - line_s[first] - expected_s < 2 * expected_s + _BREAK_S
     return joined
 
 

@@ -138,15 +138,19 @@ class Realigner:
         return patch
 
     def _written_notes(self, rows: range, pinned: tuple[int, ...]) -> np.ndarray:
-        """The indices of their notes. A recording may begin or break off within a bar, whose rest stays without."""
+        """The indices of their notes. A recording may begin, jump or end within a bar, whose rest stays without."""
         notes, row_of = self._itinerary.notes, self._row_of_written
         chosen = (row_of >= rows.start) & (row_of < rows.stop)
-        first, last = (self._labels.notes["beat"][self._row_of_note == row] for row in (rows[0], rows[-1]))
-        if len(first) and rows[0] not in pinned:
-            chosen &= ~((row_of == rows[0]) & (notes["beat"] < first.min()))
-        if len(last):
-            chosen &= ~((row_of == rows[-1]) & (notes["beat"] > last.max()))
+        heard_s = self._itinerary.heard_s[rows]
+        jumps = (rows.start + np.flatnonzero(np.abs(heard_s[1:, 0] - heard_s[:-1, 1]) > 1e-3)).tolist()
+        for row in {rows[0], *(row + 1 for row in jumps)} - set(pinned):
+            chosen &= ~((row_of == row) & (notes["beat"] < min(self._beats(row), default=0)))
+        for row in *jumps, rows[-1]:
+            chosen &= ~((row_of == row) & (notes["beat"] > max(self._beats(row), default=np.inf)))
         return np.flatnonzero(chosen)
+
+    def _beats(self, row: int) -> np.ndarray:
+        return self._labels.notes["beat"][self._row_of_note == row]
 
     def _guess_s(self, rows: range, stretch: Stretch) -> np.ndarray:
         """The rows' starts and their end. Between the lines that bind, sure bars keep their proportions."""

@@ -123,6 +123,15 @@ def test_an_excerpt_that_begins_within_a_bar_gains_no_notes(score, take):
     assert share_found(labels.notes, mended.notes) > 0.98
 
 
+def test_a_time_mends_both_sides_of_a_repeat_that_the_score_lacks(score):
+    truth = perform(score, [*range(12), *range(24)])
+    recording = recording_of(truth)
+    labels, starts_s = align_score(score, recording), bar_starts_s(truth)
+    assert labels.bars["measure"].tolist() == [*range(1, 13), *range(1, 25)]
+    mended = pinned(astray(labels, starts_s[[8, 12, 16]], 2.0), recording, (starts_s[12], 1, 2))
+    assert share_found(truth, mended.notes) > 0.98 and len(mended.masked) == 0
+
+
 def test_the_pass_says_which_playing_is_meant(tmp_path):
     score = write_score(tmp_path / "a.krn", barlines={7: ":|!"})
     recording = recording_of(perform(score))
