@@ -2,10 +2,12 @@ import pytest
 from corrected_corpus import HEADER
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from reviewed_corpus import arpeggios
 
 from scoreaudio.corrections import Basis, Correction, CorrectionFile
 from scoreaudio.corrections.rows import MAX_ROWS, read_corrections
 from scoreaudio.errors import DatasetError, TableError
+from scoreaudio.shard import Shard
 
 CLEAN = [Correction("bar", 12.5, None, 40, 2), Correction("exclude", 3.25, 9), Correction("accept")]
 BASIS = Basis("files", "sound", "labels")
@@ -105,3 +107,15 @@ def test_a_link_to_a_file_elsewhere_stays_a_link(tmp_path):
     with file.edited() as (corrections, _):
         corrections.append(Correction("accept"))
     assert file.path.is_symlink() and kept.read_text() == f"{HEADER}\naccept;;;;\n"
+
+
+def test_the_digests_of_format_1_stay_as_they_are():
+    """With others, stored corrections would seem to be for other audio, and acceptances would lapse."""
+    shard = Shard(
+        id="a", sample_count=441_000, alignment=arpeggios(), audio=("a.wav",), checksums={"audio": ["ab" * 32]}
+    )
+    assert Basis.of(shard, shard.alignment, [Correction("exclude", 3.25, 9)]) == (
+        "211ffef1c4c44fd79d711611c6aa2239",
+        "e270ed4b3da255942a55b8e375ff79b2",
+        "6b8e29afac42f02eaf6ad7d0e10efad3",
+    )
