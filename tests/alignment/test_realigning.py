@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from made_up import bar_starts_s, later, noise, perform, recording_of, share_found, share_masked, write_score
+from made_up import bar_starts_s, later, noise, perform, recording_of, share_found, share_masked, silence, write_score
 
 from scoreaudio.alignment import align_score
 from scoreaudio.alignment.verdict import MISMATCH, NOT_IN_SCORE
@@ -140,6 +140,16 @@ def test_the_pass_says_which_playing_is_meant(tmp_path):
     assert np.flatnonzero(np.abs(mended.bars["start"] - labels.bars["start"]) > 0.1).tolist() == [8]
     with pytest.raises(TableError, match="bar 9 has no repeat_pass 2 in this track, only 1"):
         pinned(labels, recording, (30, 9, 2))
+
+
+def test_of_two_movements_the_nearer_is_meant(tmp_path):
+    scores = [write_score(tmp_path / f"{seed}.krn", seed=seed) for seed in (3, 4)]
+    recording = recording_of(perform(scores[0]), silence(3), perform(scores[1]))
+    labels = align_score([tmp_path / "3.krn", tmp_path / "4.krn"], recording)
+    assert labels.bars["measure"].tolist() == 2 * list(range(1, 13)) and not labels.itinerary.dropped()
+    mended = pinned(labels, recording, (labels.bars["start"][12] + 0.2, 1))
+    assert np.flatnonzero(np.abs(mended.bars["start"] - labels.bars["start"]) > 0.1).tolist() == [12]
+    assert share_found(labels.notes, mended.notes) > 0.97 and len(mended.notes) == len(labels.notes)
 
 
 def test_without_audio_the_bars_are_stretched(take):
