@@ -11,11 +11,12 @@ from torch.nn import functional
 
 from scoreaudio.alignment.aligner import passage_of
 from scoreaudio.alignment.coarse import find_match
-from scoreaudio.alignment.confidence import DILATIONS, agreement, judge, shipped_weights
+from scoreaudio.alignment.confidence import DILATIONS, agreement, judge
 from scoreaudio.alignment.listening import STEP_S, step_of
 from scoreaudio.alignment.priors import PRIORS
 from scoreaudio.alignment.route import Route, segments_of
 from scoreaudio.alignment.verdict import gathered
+from scoreaudio.transcription.weights import shipped_weights
 
 WEIGHTS = PACKAGE / "alignment" / "confidence.npz"
 MEASURED_PIECES = 100

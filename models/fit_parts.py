@@ -14,12 +14,13 @@ from torch.nn import functional
 from scoreaudio.alignment.coarse import find_match
 from scoreaudio.alignment.comparison import OCTAVES, evidence
 from scoreaudio.alignment.listening import in_steps, listen
-from scoreaudio.alignment.parts import UNPLAYED, chances, divisor, registers, shipped_weights, surroundings
+from scoreaudio.alignment.parts import UNPLAYED, chances, divisor, registers, surroundings
 from scoreaudio.alignment.route import Route
 from scoreaudio.audio import Recording
 from scoreaudio.timebase import RATE_HZ
 from scoreaudio.transcription.filter_bank import FRAME_S
 from scoreaudio.transcription.network import Heard
+from scoreaudio.transcription.weights import shipped_weights
 
 WEIGHTS = PACKAGE / "alignment" / "parts.npz"
 MEASURED_PIECES = 100

@@ -5,8 +5,7 @@ side, and a second one reads each note beside what the first has made of its ste
 """
 
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
+from functools import partial
 
 import numpy as np
 
@@ -14,12 +13,15 @@ from scoreaudio.alignment.listening import STEP_FRAMES, Listening, centred, step
 from scoreaudio.kernels import kernel
 from scoreaudio.transcription.filter_bank import FRAME_S
 from scoreaudio.transcription.network import CHANCE, detector_rows
+from scoreaudio.transcription.weights import linear_layer
 
 DILATIONS = (1, 2, 4, 8, 16, 32)  # each layer reads a step and the two this far from it
 _ONSET_REACH_FRAMES = 3
 _RIVAL_REACH_FRAMES = 20
 _RINGING_STEPS = 30
 _TYPICAL_STEPS = 48
+
+_layer = partial(linear_layer, "alignment/confidence.npz")
 
 
 @dataclass(frozen=True)
@@ -97,16 +99,6 @@ def agreement(listening: Listening, notes: np.ndarray, covered: np.ndarray) -> t
     lengths = np.log(np.c_[notes["end"] - notes["start"], apart_s] + 0.02)
     of_notes = np.c_[np.log(support + 2e-3), sureness, np.log(1.001 - sureness), lengths]
     return np.array(rows, np.float32).T, of_notes.astype(np.float32)
-
-
-def _layer(name: str, inputs: np.ndarray) -> np.ndarray:
-    return inputs @ shipped_weights()[f"{name}.weight"].T + shipped_weights()[f"{name}.bias"]
-
-
-@cache
-def shipped_weights() -> dict[str, np.ndarray]:
-    with files(__package__).joinpath("confidence.npz").open("rb") as file, np.load(file) as stored:
-        return dict(stored)
 
 
 @kernel(fastmath=True)

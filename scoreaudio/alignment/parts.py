@@ -3,14 +3,14 @@
 A small fitted network reads each note's `evidence`, beside that of its part and of all the notes, near and far.
 """
 
-from functools import cache
-from importlib.resources import files
+from functools import partial
 
 import numpy as np
 
 from scoreaudio.alignment.comparison import OCTAVES, evidence
 from scoreaudio.alignment.events import runs_of
 from scoreaudio.alignment.listening import Listening
+from scoreaudio.transcription.weights import linear_layer
 
 # A note's fate is an index into `OCTAVES`, or this.
 UNPLAYED = len(OCTAVES)
@@ -28,6 +28,8 @@ _PART_REACH_NOTES = 6, 32
 _SCORE_REACH_NOTES = 24
 _BLOCK_NOTES = 4096
 _DOUBT_NOTES = 4  # a mean is taken as if of so many blank notes more, so that a few notes say little
+
+_layer = partial(linear_layer, "alignment/parts.npz")
 
 
 def registers(part: np.ndarray, pitch: np.ndarray) -> np.ndarray:
@@ -104,16 +106,6 @@ def surroundings(notes: np.ndarray, part: np.ndarray) -> tuple[np.ndarray, np.nd
 def divisor(first: np.ndarray, last: np.ndarray) -> np.ndarray:
     """For the mean over each set. The first one is the note itself."""
     return (last - first + _DOUBT_NOTES * (np.arange(first.shape[1]) > 0))[:, :, None].astype(np.float32)
-
-
-def _layer(name: str, inputs: np.ndarray) -> np.ndarray:
-    return inputs @ shipped_weights()[f"{name}.weight"].T + shipped_weights()[f"{name}.bias"]
-
-
-@cache
-def shipped_weights() -> dict[str, np.ndarray]:
-    with files(__package__).joinpath("parts.npz").open("rb") as file, np.load(file) as stored:
-        return dict(stored)
 
 
 def described(notes: np.ndarray) -> str:

@@ -20,7 +20,7 @@ NOT_IN_SCORE = "not in the score"
 _SURE_MISMATCH = 0.25  # a masked stretch falls to this probability of matching for `_SHORTEST_S`...
 _MISMATCH = 0.55  # ...and reaches as far as it stays below this one
 _SHORTEST_S = 0.4
-CHANCE_MATCH = 0.4  # a passage that matches less on the whole is other music, which merely resembles it
+_CHANCE_MATCH = 0.4  # a passage that matches less on the whole is other music, which merely resembles it
 
 # The search's log odds that a pair needs, by the share of the music that its labels leave unexplained.
 _UNEXPLAINED, _NEEDED_LOG_ODDS = (0, 0.05, 0.2, 1), (2, 5, 22, 60)
@@ -49,7 +49,7 @@ def concluded(
     played = []
     for passage, own in zip(passages, np.split(notes, np.cumsum([len(one.notes) for one in passages])), strict=False):
         steps = passage.steps(len(match))
-        if match[steps].mean() >= CHANCE_MATCH:
+        if match[steps].mean() >= _CHANCE_MATCH:
             played.append(replace(passage, notes=own))
         else:
             match[steps] = 0

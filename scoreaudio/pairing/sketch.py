@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from scoreaudio.alignment.listening import Listening, in_steps
+from scoreaudio.alignment.listening import Listening, in_steps, listen
 from scoreaudio.audio import Recording
 from scoreaudio.pairing.lines import heard_lines
 from scoreaudio.timebase import HOP_SAMPLES
@@ -64,7 +64,7 @@ def listen_in_sections(recording: Recording) -> tuple[Listening, bool]:
         if abs(change) > _RETUNE_CENTS:
             tunings[first] = cents = (cents + change + 150) % 300 - 150
     if list(tunings.values()) == [usual_cents]:
-        return in_steps(recording, usual_cents, hear(recording, usual_cents)), True
+        return listen(recording, usual_cents), True
     sections = [
         hear(Excerpt(recording, first * HOP_SAMPLES, last * HOP_SAMPLES - 1), tunings[first])
         for first, last in pairwise([*tunings, len(power)])

@@ -3,8 +3,6 @@
 The detector sees 0.2 s to either side, so it loses a note as that fades, and finds notes in overtones.
 """
 
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -13,6 +11,7 @@ from scoreaudio.timebase import PITCH_COUNT
 from scoreaudio.transcription.filter_bank import ROW_HEIGHT
 from scoreaudio.transcription.layers import PITCHES
 from scoreaudio.transcription.network import CHANCE, LOGIT, Heard
+from scoreaudio.transcription.weights import shipped_weights
 
 WIDTH = 24  # channels
 STEP_FRAMES = 4  # it reads and answers for this many frames at once
@@ -37,13 +36,14 @@ _BLOCK_STEPS = 256
 
 def sounding(heard: Heard) -> tuple[np.ndarray, np.ndarray]:
     """The probability that each pitch (frames, 72) and each pitch class (frames, 12) sounds, as float32."""
+    weights = shipped_weights("transcription/context.npz")
     pitch, pitch_class = list[np.ndarray](), list[np.ndarray]()
     for first in range(0, heard.frames, STEP_FRAMES * _BLOCK_STEPS):
         start = max(first - STEP_FRAMES * _REACH_STEPS, 0)
         stop = min(first + STEP_FRAMES * (_BLOCK_STEPS + _REACH_STEPS), heard.frames + -heard.frames % STEP_FRAMES)
         frames = np.arange(start, stop)
         both = np.dstack([logits.take(frames, axis=0, mode="clip") for logits in (heard.onset, heard.sound)])
-        for blocks, logits in zip((pitch, pitch_class), forward(inputs_of(both[None]), _weights(), np), strict=True):
+        for blocks, logits in zip((pitch, pitch_class), forward(inputs_of(both[None]), weights, np), strict=True):
             blocks.append(0.5 + 0.5 * np.tanh(logits[0, first - start :][: STEP_FRAMES * _BLOCK_STEPS] / 2))
     return np.concatenate(pitch)[: heard.frames], np.concatenate(pitch_class)[: heard.frames]
 
@@ -84,9 +84,3 @@ def forward(cells: Any, weights: dict[str, Any], arrays: Any) -> tuple[Any, Any]
 def _inside(offset: int) -> slice:
     """The places that lie `offset` further along than others."""
     return slice(offset, None) if offset >= 0 else slice(offset)
-
-
-@cache
-def _weights() -> dict[str, np.ndarray]:
-    with files(__package__).joinpath("context.npz").open("rb") as file, np.load(file) as stored:
-        return dict(stored)

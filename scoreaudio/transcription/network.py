@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import numba
@@ -16,6 +15,7 @@ from scoreaudio.kernels import kernel
 from scoreaudio.timebase import LOWEST_PITCH
 from scoreaudio.transcription import filter_bank
 from scoreaudio.transcription.layers import FIRST_SHORTCUT, PITCHES, REACH_FRAMES, TAPS, WIDTH
+from scoreaudio.transcription.weights import shipped_weights
 
 LOGIT_STEP = 0.125
 # Tables to be indexed by an output's byte.
@@ -80,11 +80,11 @@ def _network() -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
 
     Channels go in pairs: weights are (pairs, WIDTH, 2), and reads count pairs of cells, for each slot of the ring.
     """
-    with files(__package__).joinpath("network.npz").open("rb") as file, np.load(file) as stored:
-        matrices = [stored[f"weights{depth}"] for depth in range(len(TAPS))]
-        biases = [stored[f"bias{depth}"] for depth in range(len(TAPS))]
-        matrices.append(np.pad(stored["head_weights"], ((0, 0), (0, WIDTH - 2))))
-        biases.append(np.pad(stored["head_bias"], (0, WIDTH - 2)))
+    stored = shipped_weights("transcription/network.npz")
+    matrices = [stored[f"weights{depth}"] for depth in range(len(TAPS))]
+    biases = [stored[f"bias{depth}"] for depth in range(len(TAPS))]
+    matrices.append(np.pad(stored["head_weights"], ((0, 0), (0, WIDTH - 2))))
+    biases.append(np.pad(stored["head_bias"], (0, WIDTH - 2)))
     for depth, (matrix, bias) in enumerate(zip(matrices, biases, strict=True)):
         check_range(matrix, bias, depth)
     weights, reads = [], []
