@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all, folders for caches, and checksums."""
+"""Files that appear whole or not at all, locks, folders for caches, and checksums."""
 
 import errno
 import getpass
@@ -34,6 +34,22 @@ def written_whole(target: Path) -> Iterator[Path]:
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def sole_writer(lock_path: Path, if_busy: Exception, wait_s: float = 0) -> Iterator[None]:
+    """Hold a lock for the block, or raise `if_busy` where another process has it."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(lock_path, timeout=wait_s)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise if_busy from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def cache_folder(name: str) -> Path:

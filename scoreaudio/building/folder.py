@@ -9,13 +9,12 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from filelock import FileLock, Timeout
 
 from scoreaudio.building.job import description, digest
 from scoreaudio.building.ledger import Ledger, ShardRecord, shard_stamp
 from scoreaudio.building.one_track import Staged
 from scoreaudio.errors import DatasetError
-from scoreaudio.files import PARTIAL_SUFFIX, STATE_FOLDER
+from scoreaudio.files import PARTIAL_SUFFIX, STATE_FOLDER, sole_writer
 from scoreaudio.manifest import MANIFEST_NAME, ManifestRow, read_manifest, row_of, shard_path, write_manifest
 from scoreaudio.shard import Shard, copy_shard, open_shard, read_shard
 from scoreaudio.shard.checks import check_shard
@@ -32,17 +31,13 @@ def locked_folder(out: Path) -> Iterator["BuildFolder"]:
     _earlier_rows(out)  # refuse a foreign folder before anything is made in it
     state = out / STATE_FOLDER
     state.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(state / "lock", timeout=_LOCK_WAIT_S)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise DatasetError(f"{out}: another build is writing to this folder; wait for it, or choose another") from None
-    try:
-        _clear_leftovers(out)
-        yield BuildFolder(out)
-    finally:
-        _clear_leftovers(out)
-        lock.release()
+    busy = DatasetError(f"{out}: another build is writing to this folder; wait for it, or choose another")
+    with sole_writer(state / "lock", busy, _LOCK_WAIT_S):
+        try:
+            _clear_leftovers(out)
+            yield BuildFolder(out)
+        finally:
+            _clear_leftovers(out)
 
 
 def _clear_leftovers(out: Path) -> None:

@@ -5,14 +5,13 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from scoreaudio.catalog.archives import is_archive, unpack
 from scoreaudio.catalog.releases import Download, Release, read_release
 from scoreaudio.catalog.transfer import fetch, md5_of
 from scoreaudio.errors import DatasetError
-from scoreaudio.files import written_whole
+from scoreaudio.files import sole_writer, written_whole
 
 WORK_FOLDER = ".scoreaudio-download"
 _UNPACKED_GROWTH = 2.1  # MusicNet's, which is the highest
@@ -33,15 +32,12 @@ def download(
     if not any(_placed_names(file, folder) for file in release.downloads) and (roots := release.roots_in(folder)):
         raise DatasetError(f"{roots[0]}: has a folder {release.annotation_folder} already; choose an empty folder")
     work.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(work / "lock", timeout=0):
-            wanted = [file for file in release.downloads if not _is_in_place(file, folder)]
-            _check_space(wanted, folder)
-            for file in wanted:
-                source = replace(file, url=f"{mirror.rstrip('/')}/{file.name}") if mirror else file
-                _install(source, release, folder, keep_archives)
-    except Timeout:
-        raise DatasetError(f"{folder}: another download is writing to this folder") from None
+    with sole_writer(work / "lock", DatasetError(f"{folder}: another download is writing to this folder")):
+        wanted = [file for file in release.downloads if not _is_in_place(file, folder)]
+        _check_space(wanted, folder)
+        for file in wanted:
+            source = replace(file, url=f"{mirror.rstrip('/')}/{file.name}") if mirror else file
+            _install(source, release, folder, keep_archives)
     return [file.name for file in wanted]
 
 

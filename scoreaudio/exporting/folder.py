@@ -13,10 +13,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock, Timeout
-
 from scoreaudio.errors import DatasetError
-from scoreaudio.files import STATE_FOLDER, sha256_of, written_whole
+from scoreaudio.files import STATE_FOLDER, sha256_of, sole_writer, written_whole
 from scoreaudio.track import SPLITS
 
 
@@ -36,17 +34,13 @@ def locked_export(folder: Path) -> Iterator["ExportFolder"]:
             raise DatasetError(f"{path}: is a file; the output must be a folder")
     staging = folder / STATE_FOLDER / "exporting"
     staging.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(staging.with_name("export.lock"), timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise DatasetError(f"{folder}: another export is writing to this folder; wait, or choose another") from None
-    try:
-        staging.mkdir(exist_ok=True)
-        yield ExportFolder(folder, staging)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
-        lock.release()
+    busy = DatasetError(f"{folder}: another export is writing to this folder; wait, or choose another")
+    with sole_writer(staging.with_name("export.lock"), busy):
+        try:
+            staging.mkdir(exist_ok=True)
+            yield ExportFolder(folder, staging)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
 
 
 class ExportFolder:
