@@ -73,15 +73,17 @@ def evaluate(
     overall, each = ActivationHistogram(), {}
     finder_in = cache(partial(AudioFinder, audio_folder=None if audio is None else Path(audio)))
     for track in tqdm(tracks, unit="track", disable=None, leave=False):
-        shard = read_shard(track.path)
         if isinstance(model, Builtin):
+            shard = read_shard(track.path)  # which may have no features, and then no frames that `track` can read
             with finder_in(track.path.parent).open(shard) as recording:
                 check_length(recording, shard.duration_s, len(shard.audio))
                 activations = model.recording_activations(recording, frame_times_s(shard.frames, shard.hop_samples))
+            frames = frame_arrays(shard)
         else:
+            frames = {name: track.read(name) for name in ("valid", model.settings.target)}
             activations = model.shard_activations(track)
-        labels = frame_arrays(shard)
-        pair = activations[labels["valid"] > 0], labels[model.settings.target][labels["valid"] > 0]
+        valid = frames["valid"] > 0
+        pair = activations[valid], frames[model.settings.target][valid]
         name = track.id if len(corpus.folders) == 1 else str(track.path.with_suffix(""))
         each[name] = ActivationHistogram().add(*pair).metrics()
         overall.add(*pair)
